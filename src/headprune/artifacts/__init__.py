@@ -1,0 +1,1 @@
+"""The records that stages exchange, and their versioned file formats."""

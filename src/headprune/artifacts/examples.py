@@ -1,0 +1,42 @@
+"""Labelled examples, as read from users' data and as stored between stages."""
+
+from dataclasses import dataclass, field
+
+import pandas as pd
+
+from headprune.artifacts.files import StrPath, read_parquet, write_parquet
+
+FORMAT_VERSION = 1
+
+
+@dataclass(frozen=True)
+class Example:
+    texts: tuple[str, ...]
+    """The words of a sentence, or one text, or a pair of texts."""
+    labels: tuple[str, ...]
+    """A tag for each word, or one label."""
+    origin: str = field(default="", compare=False)
+    """Where it starts, for messages: `dev.tsv, line 12`."""
+
+    @property
+    def group(self) -> tuple[str, ...]:
+        """Examples of one group are not independent: pairs that share a premise, or repeats of a text."""
+        return self.texts[:1] if len(self.labels) == 1 else self.texts
+
+
+@dataclass(frozen=True)
+class Examples:
+    items: list[Example]
+    notices: list[str] = field(default_factory=list)
+    """What was skipped or assumed on the way here, in sentences for the user."""
+
+    def save(self, path: StrPath) -> None:
+        rows = [(list(item.texts), list(item.labels), item.origin) for item in self.items]
+        frame = pd.DataFrame(rows, columns=["texts", "labels", "origin"])
+        write_parquet(path, frame, {"notices": self.notices}, FORMAT_VERSION)
+
+    @classmethod
+    def load(cls, path: StrPath) -> "Examples":
+        frame, about = read_parquet(path, FORMAT_VERSION)
+        rows = zip(frame["texts"], frame["labels"], frame["origin"], strict=True)
+        return cls([Example(tuple(texts), tuple(labels), origin) for texts, labels, origin in rows], about["notices"])

@@ -1,0 +1,94 @@
+"""Atomic, versioned reads and writes that every stored format is built on."""
+
+import json
+import os
+import shutil
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from headprune.errors import InputError
+
+StrPath = str | os.PathLike[str]
+
+
+@contextmanager
+def atomic(path: StrPath) -> Iterator[Path]:
+    """Yield a scratch path for a file or folder, which becomes `path` only once it is whole and on disk."""
+    target = Path(path)
+    target.parent.mkdir(parents=True, exist_ok=True)
+    scratch = target.with_name(f".{target.name}.{uuid.uuid4().hex[:8]}.partial")
+    try:
+        yield scratch
+        for file in scratch.rglob("*") if scratch.is_dir() else [scratch]:
+            if file.is_file() and not file.is_symlink():
+                with file.open("rb") as handle:
+                    os.fsync(handle.fileno())
+        if scratch.is_dir():
+            remove(target)
+        scratch.replace(target)
+    finally:
+        remove(scratch)
+
+
+def remove(path: Path) -> None:
+    if path.is_dir() and not path.is_symlink():
+        shutil.rmtree(path)
+    else:
+        path.unlink(missing_ok=True)
+
+
+def remove_partials(path: Path) -> None:
+    """Delete what a killed writer of `path` left behind. Only for paths with one writer at a time."""
+    for leftover in path.parent.glob(f".{path.name}.*.partial"):
+        remove(leftover)
+
+
+def write_text(path: StrPath, text: str) -> None:
+    with atomic(path) as scratch:
+        scratch.write_text(text, encoding="utf-8")
+
+
+def check_version(path: StrPath, record: Any, supported: int) -> None:
+    version = record.get("format_version") if isinstance(record, dict) else None
+    if not isinstance(version, int):
+        raise InputError(f"{path} has no format_version, so headprune did not write it. Check the path.")
+    if version > supported:
+        raise InputError(f"{path} has format version {version}; this release reads {supported}. Upgrade headprune.")
+
+
+def write_json(path: StrPath, record: dict[str, Any], version: int) -> None:
+    write_text(path, json.dumps({"format_version": version, **record}, ensure_ascii=False, allow_nan=False) + "\n")
+
+
+def read_json(path: StrPath, version: int) -> dict[str, Any]:
+    try:
+        record = json.loads(Path(path).read_text(encoding="utf-8-sig"))
+    except (OSError, ValueError) as error:
+        raise InputError(f"{path} cannot be read as JSON ({error}). Check the path, or make it again.") from error
+    check_version(path, record, version)
+    return record
+
+
+def write_parquet(path: StrPath, frame: pd.DataFrame, about: dict[str, Any], version: int) -> None:
+    table = pa.Table.from_pandas(frame, preserve_index=False)
+    metadata = {"headprune": json.dumps({"format_version": version, **about}, sort_keys=True)}
+    with atomic(path) as scratch:
+        pq.write_table(table.replace_schema_metadata(metadata), scratch)
+
+
+def read_parquet(path: StrPath, version: int) -> tuple[pd.DataFrame, dict[str, Any]]:
+    try:
+        table = pq.read_table(path)
+    except (OSError, pa.ArrowException) as error:
+        raise InputError(f"{path} cannot be read as Parquet ({error}). Check the path, or make it again.") from error
+    about = json.loads((table.schema.metadata or {}).get(b"headprune", "{}"))
+    check_version(path, about, version)
+    del about["format_version"]
+    return table.to_pandas(), about

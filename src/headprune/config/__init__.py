@@ -1,0 +1,1 @@
+"""The typed study configuration and how it is read."""

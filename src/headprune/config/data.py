@@ -1,0 +1,100 @@
+"""Where examples come from and how their files are laid out."""
+
+from typing import Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field, model_validator
+
+TaskName = Literal["token_classification", "text_classification"]
+Split = Literal["train", "dev", "test"]
+
+
+class Section(BaseModel):
+    """A block of the config: immutable, and closed to unknown keys."""
+
+    model_config = ConfigDict(
+        extra="forbid", frozen=True, use_attribute_docstrings=True, coerce_numbers_to_str=True, allow_inf_nan=False
+    )
+
+
+class Columns(Section):
+    """Columns by name, or by position from 0. Usual names are found without this."""
+
+    text: str | None = None
+    """The text, the first text of a pair, or the words."""
+    text_pair: str | None = None
+    """The second text of a pair."""
+    label: str | None = None
+    """The label, or the tags."""
+    language: str | None = None
+    """The language code, in a file that holds several languages."""
+    sentence: str | None = None
+    """The sentence id, in a table with one word a row and no blank rows."""
+
+
+class Format(Section):
+    """Settles what a file leaves ambiguous."""
+
+    columns: Columns = Columns()
+    delimiter: str | None = Field(None, min_length=1, max_length=1)
+    """The character between columns. Detected when null."""
+    encoding: str | None = None
+    """A Python codec name. When null: UTF-8, or what a byte order mark says."""
+    header: bool | None = None
+    """Whether a table has a row of column names. Detected when null."""
+    quoting: bool | None = None
+    """Whether double quotes enclose fields, as in CSV. Detected when null."""
+    sheet: str | None = None
+    """The worksheet to read from an xlsx file that has several."""
+
+
+class Data(Section):
+    """For each split the first that is set counts: its own key, then `folder`, then `hub`."""
+
+    train: str | list[str] | None = None
+    """Files or globs to fine-tune on. `{lang}` stands for the source language."""
+    dev: str | list[str] | None = None
+    """Files or globs to score heads on. `{lang}` stands for each language."""
+    test: str | list[str] | None = None
+    """Files or globs to test masks on."""
+    folder: str | None = None
+    """A folder of files named `train-LANG.*`, `dev-LANG.*` and `test-LANG.*`."""
+    hub: str | None = None
+    """A Hub data set id, or a local folder in the Hub's layout."""
+    subset: str | dict[str, str] | None = None
+    """The Hub configuration: a pattern with `{lang}`, or one name for each language."""
+    revision: str | None = None
+    """The Hub data set's branch, tag or commit."""
+    splits: dict[Split, str] = {}
+    """The Hub's name for each split, where it is not `train`, `validation` or `dev`, and `test`."""
+    dev_from_test: bool = False
+    """Carve the scoring examples out of the test data, by premise, and leave them out of the test."""
+    label_map: dict[str, str] = {}
+    """Renames labels in the data to the checkpoint's, for example `{0: entailment}`."""
+    format: Format = Format()
+
+    @model_validator(mode="after")
+    def _has_sources(self) -> Self:
+        if self.dev_from_test and self.dev:
+            raise ValueError("dev_from_test takes the scoring examples from the test data: remove data.dev")
+        if not self.provides("test"):
+            raise ValueError("there is no test data: set data.test, data.folder or data.hub")
+        if not self.provides("dev") and not self.dev_from_test:
+            raise ValueError("there is no dev data: set data.dev, or data.dev_from_test: true")
+        return self
+
+    def provides(self, split: Split) -> bool:
+        return bool(getattr(self, split) or self.folder or self.hub)
+
+
+class Source(Section):
+    """One split of one language, resolved to either files or a Hub data set."""
+
+    language: str
+    split: Split
+    files: list[str] = []
+    hub: str | None = None
+    subset: str | None = None
+    revision: str | None = None
+    hub_split: str | None = None
+    format: Format = Format()
+    label_map: dict[str, str] = {}

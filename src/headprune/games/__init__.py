@@ -1,0 +1,1 @@
+"""Games: a model bound to examples. Gates go in and per-example outcomes come out."""

@@ -1,0 +1,1 @@
+"""Loading, gating, tuning and exporting Transformers models."""

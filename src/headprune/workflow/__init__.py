@@ -1,0 +1,1 @@
+"""What the Snakefile and its scripts share. Nothing here imports torch."""
