@@ -1,0 +1,82 @@
+"""Matching the labels of the data with a checkpoint's, by name and never by position."""
+
+import re
+from collections import Counter
+from dataclasses import replace
+
+from headprune.artifacts.examples import Examples
+from headprune.errors import InputError, suggestion
+
+# Spellings that differ between releases of the same data: XNLI's training files, UD 1, GLUE's RTE, SST.
+ALIASES = {
+    "contradictory": "contradiction",
+    "contradicts": "contradiction",
+    "entails": "entailment",
+    "non_entailment": "not_entailment",
+    "conj": "cconj",
+    "pos": "positive",
+    "neg": "negative",
+    "neu": "neutral",
+}
+NUMBERED = re.compile(r"(?:label_)?(\d+)(?:\.0+)?")
+
+
+def match_labels(examples: Examples, names: list[str]) -> Examples:
+    """Rewrites each label to its spelling in `names`, the checkpoint's labels."""
+    spelling: dict[str, str] = {}
+    for item in examples.items:
+        for label in item.labels:
+            if label not in spelling:
+                spelling[label] = _match(label, names, item.origin)
+    items = [replace(item, labels=tuple(spelling[label] for label in item.labels)) for item in examples.items]
+    return Examples(items, list(examples.notices))
+
+
+def label_names(examples: Examples) -> list[str]:
+    """The sorted label set. Of several spellings of one label, the commonest stands for all."""
+    counts = Counter(label.strip() for item in examples.items for label in item.labels)
+    spelling: dict[str, str] = {}
+    for label in sorted(counts, key=lambda label: (-counts[label], label)):
+        spelling.setdefault(_meaning(label), label)
+    # Numbers sort by value, so that label 10 of 0, 1, 2... is output 10.
+    return sorted(spelling.values(), key=lambda name: (0, int(name), "") if name.isdecimal() else (1, 0, name))
+
+
+def plain_label(label: str) -> str:
+    """The label without what saving a file can change: case, surrounding space, and 1 turned into 1.0."""
+    return re.sub(r"^(-?\d+)\.0+$", r"\1", label.strip().casefold())
+
+
+def _meaning(label: str) -> str:
+    plain = re.sub(r"(?<=\w\w)[ -](?=\w\w)", "_", plain_label(label))
+    numbered = NUMBERED.fullmatch(plain)
+    return numbered[1] if numbered else ALIASES.get(plain, plain)
+
+
+def _match(label: str, names: list[str], origin: str) -> str:
+    # The closest spelling wins, since a tag set may hold both of two aliases.
+    for key in (str.strip, plain_label, _meaning):
+        found = [name for name in dict.fromkeys(names) if key(name) == key(label)]
+        if len(found) == 1:
+            return found[0]
+        if found:
+            raise InputError(
+                f"{origin}: the label '{label}' could be any of {', '.join(found)}. Say which in data.label_map."
+            )
+    listed = ", ".join(names)
+    is_number = _meaning(label).isdecimal()
+    unnamed = all(_meaning(name).isdecimal() for name in names)
+    if is_number and not unnamed:
+        raise InputError(
+            f"{origin}: the label '{label}' is a number, but the checkpoint's labels have names ({listed}), and data "
+            f"sets number them in different orders. Name each number in data.label_map, as in {{{label}: NAME}}."
+        )
+    if unnamed and not is_number:
+        raise InputError(
+            f"{origin}: the label '{label}' is a name, but the checkpoint's outputs are only numbered ({listed}). "
+            "Name the outputs in order with the top-level config key `labels`."
+        )
+    raise InputError(
+        f"{origin}: unknown label '{label}'. {suggestion(label, names)} Rename it in data.label_map or, "
+        "when fine-tuning, list the full label set under the top-level config key `labels`."
+    )
