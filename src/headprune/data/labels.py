@@ -1,6 +1,7 @@
 """Matching the labels of the data with a checkpoint's, by name and never by position."""
 
 import re
+import unicodedata
 from collections import Counter
 from dataclasses import replace
 
@@ -18,7 +19,8 @@ ALIASES = {
     "neg": "negative",
     "neu": "neutral",
 }
-NUMBERED = re.compile(r"(?:label_)?(\d+)(?:\.0+)?")
+NUMBERED = re.compile(r"(?:label_)?(\d{1,9})")
+NO_LABEL = "-"
 
 
 def match_labels(examples: Examples, names: list[str]) -> Examples:
@@ -39,16 +41,18 @@ def label_names(examples: Examples) -> list[str]:
     for label in sorted(counts, key=lambda label: (-counts[label], label)):
         spelling.setdefault(_meaning(label), label)
     # Numbers sort by value, so that label 10 of 0, 1, 2... is output 10.
-    return sorted(spelling.values(), key=lambda name: (0, int(name), "") if name.isdecimal() else (1, 0, name))
+    numbers = sorted(filter(NUMBERED.fullmatch, spelling), key=int)
+    return [spelling.pop(number) for number in numbers] + sorted(spelling.values())
 
 
 def plain_label(label: str) -> str:
     """The label without what saving a file can change: case, surrounding space, and 1 turned into 1.0."""
-    return re.sub(r"^(-?\d+)\.0+$", r"\1", label.strip().casefold())
+    return re.sub(r"^(-?\d+)\.0+$", r"\1", unicodedata.normalize("NFKC", label).strip().casefold())
 
 
 def _meaning(label: str) -> str:
     plain = re.sub(r"(?<=\w\w)[ -](?=\w\w)", "_", plain_label(label))
+    plain = re.sub(r"(?<=[^\W\d])\.$", "", plain)  # a full stop typed after a word
     numbered = NUMBERED.fullmatch(plain)
     return numbered[1] if numbered else ALIASES.get(plain, plain)
 

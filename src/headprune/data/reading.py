@@ -1,42 +1,46 @@
-"""From a source to its examples."""
+"""From a source, files or a Hub data set, to its examples."""
 
-import csv
-from collections.abc import Iterator
-from itertools import groupby
 from pathlib import Path
 
 from headprune.artifacts.examples import Example, Examples
 from headprune.config.data import Source, TaskName
+from headprune.data.files import read_file, read_table
+from headprune.data.gold import keep_gold
+from headprune.data.hub import hub_name, load_split
+from headprune.data.languages import LanguageAbsent
+from headprune.data.table import Table
 from headprune.errors import InputError
 
 
 def read_examples(source: Source, task: TaskName) -> Examples:
-    """Every example of the source, in order."""
-    read = _sentences if task == "token_classification" else _texts
-    items = [item for file in source.files for item in read(Path(file))]
-    if not items:
-        raise InputError(f"{', '.join(source.files)}: no examples. Check data.{source.split}.")
-    return Examples(items)
-
-
-def _sentences(path: Path) -> Iterator[Example]:
-    lines = enumerate(path.read_text(encoding="utf-8-sig").split("\n"), 1)
-    for filled, block in groupby(lines, key=lambda line: bool(line[1].strip())):
-        if filled:
-            rows = [(number, line.split("\t")) for number, line in block]
-            if path.suffix == ".conllu":
-                rows = [(number, [cells[1], cells[3]]) for number, cells in rows if cells[0].isdigit()]
-            words, tags = zip(*((word.strip(), tag.strip()) for _, (word, tag) in rows), strict=True)
-            yield Example(words, tags, f"{path.name}, line {rows[0][0]}")
-
-
-def _texts(path: Path) -> Iterator[Example]:
-    with path.open(encoding="utf-8-sig", newline="") as file:
-        rows = list(enumerate(csv.reader(file, delimiter="\t"), 1))
-    columns = list(range(len(rows[0][1])))
-    if "gold_label" in (header := rows[0][1]):
-        columns = [header.index(name) for name in ("sentence1", "sentence2", "gold_label")]
-        rows = rows[1:]
-    for number, cells in rows:
-        *texts, label = (cells[column].strip() for column in columns)
-        yield Example(tuple(texts), (label,), f"{path.name}, line {number}")
+    """Every example of the source, in order, with data.label_map applied."""
+    from_hub = source.hub and not source.files
+    parts: list[Table | Path] = load_split(source) if from_hub else [Path(file) for file in source.files]
+    items: list[Example] = []
+    notices: list[str] = []
+    absences: list[LanguageAbsent] = []
+    for part in parts:
+        try:
+            found = read_file(part, source, task) if isinstance(part, Path) else read_table(part, source, task)
+        except LanguageAbsent as absence:
+            absences.append(absence)
+            notices.append(f"{part.name}: has no rows in the language '{source.language}'.")
+            continue
+        if not found.items:
+            raise InputError(f"{part.name}: has no examples. Check the file, or remove it from data.{source.split}.")
+        if task == "text_classification" and items and len(items[0].texts) != len(found.items[0].texts):
+            raise InputError(
+                f"{found.items[0].origin}: single texts and pairs cannot be mixed, as here and at {items[0].origin}. "
+                f"Check data.{source.split} and data.format.columns."
+            )
+        items += found.items
+        notices += found.notices
+    if absences and not items:
+        raise absences[0]
+    examples = keep_gold(Examples(items, notices), source.label_map)
+    if not examples.items:
+        place = hub_name(source) if from_hub else ", ".join(source.files) or f"data.{source.split}"
+        raise InputError(
+            " ".join([f"{place}: has no labelled examples.", *examples.notices, f"Give others in data.{source.split}."])
+        )
+    return examples
