@@ -17,7 +17,7 @@ class Section(BaseModel):
 
 
 class Columns(Section):
-    """Columns by name, or by position from 0. Usual names are found without this."""
+    """Columns by name or, in delimited and xlsx files, by position from 0. Usual names are found without this."""
 
     text: str | None = None
     """The text, the first text of a pair, or the words."""
@@ -36,15 +36,15 @@ class Format(Section):
 
     columns: Columns = Columns()
     delimiter: str | None = Field(None, min_length=1, max_length=1)
-    """The character between columns. Detected when null."""
+    """The character between columns, where several would fit."""
     encoding: str | None = None
-    """A Python codec name. When null: UTF-8, or what a byte order mark says."""
+    """A Python codec name, for files that are not UTF-8 and have no byte order mark."""
     header: bool | None = None
     """Whether a table has a row of column names. Detected when null."""
     quoting: bool | None = None
     """Whether double quotes enclose fields, as in CSV. Detected when null."""
     sheet: str | None = None
-    """The worksheet to read from an xlsx file that has several."""
+    """The worksheet to read from an xlsx file that has several. May hold `{lang}`."""
 
 
 class Data(Section):

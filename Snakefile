@@ -1,0 +1,43 @@
+"""checkpoint → dev subsets → head scores → masks → test outcomes → significance → report"""
+
+import re
+from pathlib import Path
+
+from headprune.workflow.commands import command, prepare_jobs
+from headprune.workflow.plan import plan_or_exit
+from headprune.workflow.closing import closing_words
+
+plan = plan_or_exit(workflow.overwrite_configfiles, workflow.config_settings.config, Path(workflow.basedir))
+prepare_jobs(plan, workflow)
+study = plan.study
+RESULTS = plan.results
+ENVIRONMENT = str(Path(workflow.basedir, "envs", "headprune.yaml"))
+
+
+wildcard_constraints:
+    lang="|".join(re.escape(language) for language in study.languages),
+    baseline="gradient|random",
+    shard=r"\d+",
+
+
+include: "rules/data.smk"
+include: "rules/model.smk"
+include: "rules/scores.smk"
+include: "rules/masks.smk"
+include: "rules/evaluation.smk"
+include: "rules/statistics.smk"
+
+
+rule all:
+    default_target: True
+    input:
+        f"{RESULTS}/summary.tsv",
+
+
+rule export:
+    input:
+        expand(f"{RESULTS}/export/{{lang}}", lang=study.languages),
+
+
+onsuccess:
+    print(closing_words(plan))

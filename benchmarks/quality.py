@@ -1,0 +1,128 @@
+"""Quality at equal cost: each estimator against a long `flip` run, on a model small enough to afford one."""
+
+import argparse
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from shapiq_peer import APPROXIMATORS, shapiq_values
+
+from headprune.artifacts.examples import Examples
+from headprune.artifacts.fingerprints import model_fingerprint
+from headprune.artifacts.ledger import Ledger
+from headprune.artifacts.tables import write_table
+from headprune.config.data import Source, TaskName
+from headprune.config.study import Compute, Encoding, Precision, Shapley
+from headprune.data.labels import match_labels
+from headprune.data.reading import read_examples
+from headprune.data.subsets import dev_subset
+from headprune.games.loading import GameMaker
+from headprune.games.model_game import ModelGame
+from headprune.models.checkpoints import output_names
+from headprune.scoring.sampling import Sampler
+from headprune.scoring.shapley import estimate, open_ledger
+
+EXAMPLES = 128
+MOST_PIECES = 28
+TRUTH_SEED = 1000
+
+
+class Case:
+    """Short examples of one dev file, which make the truth affordable."""
+
+    def __init__(self, checkpoint: Path, file: Path, task: TaskName, output: Path, precision: Precision = "bf16") -> None:
+        game_for, encoding = GameMaker(checkpoint, task, precision, Compute()), Encoding(task=task)
+        examples = read_examples(Source(language="", split="dev", files=[str(file)]), task)
+        examples = match_labels(examples, output_names(game_for.model))
+        lengths = game_for(examples, encoding).corpus.lengths
+        short = [item for item, length in zip(examples.items, lengths, strict=True) if length <= MOST_PIECES]
+        self.game: ModelGame = game_for(dev_subset(Examples(short), EXAMPLES, seed=0), encoding)
+        self._state, self._weights = output / "state", model_fingerprint(checkpoint)
+
+    def ledger(self, name: str, seed: int) -> Ledger:
+        return open_ledger(self._state / name, self.game, self._weights, Shapley(), seed)
+
+    def run(self, name: str, options: Shapley, seed: int = 0) -> tuple[pd.DataFrame, float]:
+        ledger = self.ledger(name, seed)
+        return estimate(self.game, options, seed, ledger, (0, 1)), ledger.cost["flops"]
+
+    def truth(self, rounds: int) -> pd.DataFrame:
+        """The values for these very examples, so that only the choice of coalitions is an error."""
+        draws = rounds * EXAMPLES
+        table, _ = self.run("truth", Shapley(estimator="flip", bandit=False, samples=draws), TRUTH_SEED)
+        sampler = Sampler(self.game, Shapley().truncation, TRUTH_SEED)
+        rows, coalitions = sampler.draws("flip", draws)
+        marginals = self.ledger("truth", TRUTH_SEED).sheet("flip", draws, self.game.size) * sampler.counts(coalitions)
+        variance = pd.DataFrame(marginals).groupby(rows).var().sum().to_numpy()
+        return table.assign(error=np.sqrt(variance / rounds) / self.game.denominators.sum())
+
+
+def harm_found(table: pd.DataFrame, truth: pd.DataFrame) -> dict[str, float]:
+    """A head is found when exact marginals give it a negative value; truly negative when 2 errors below zero."""
+    found = (table["source"] == "exact") & (table["value"] < 0)
+    harm = -truth["value"].clip(upper=0)
+    certain = harm * (harm > 2 * truth["error"])
+    return {
+        "true_negative_heads": int((certain > 0).sum()),
+        "found": certain[found].sum() / certain.sum(),
+        "found_of_all_negative": harm[found].sum() / harm.sum(),
+        "measured": certain[table["source"] == "exact"].sum() / certain.sum(),
+    }
+
+
+def error_curves(case: Case, truth: pd.DataFrame) -> Iterator[dict[str, Any]]:
+    """Each point is the root mean square error over all heads, and over the truly negative ones."""
+    negative = (truth["value"] < -2 * truth["error"]).to_numpy()
+
+    def point(name: str, values: np.ndarray, flops: float) -> dict[str, Any]:
+        squares = (values - truth["value"].to_numpy()) ** 2
+        return {"estimator": name, "flops": flops, "all": squares.mean() ** 0.5, "negative": squares[negative].mean() ** 0.5}
+
+    budgets = [Shapley(samples=count, screen_samples=2 * count) for count in (64, 128, 256, 512)]
+    budgets += [Shapley(estimator="flip", samples=count) for count in (64, 128, 256)]
+    budgets += [Shapley(estimator="permutation", permutations=count) for count in (2, 4, 6)]
+    for options in budgets:
+        # One ledger for an estimator's rising budgets, so its cost is the running total.
+        table, flops = case.run(f"curve-{options.estimator}", options)
+        yield point(options.estimator, table["value"].to_numpy(), flops)
+    for name in APPROXIMATORS:
+        for values, flops in shapiq_values(case.game, name, budgets=(200, 400)):
+            yield point(f"shapiq {name}", values, flops)
+
+
+def precision_shift(bf16: pd.DataFrame, fp32: pd.DataFrame) -> dict[str, float]:
+    both = (bf16["source"] == "exact") & (fp32["source"] == "exact")
+    shift = ((bf16["value"] - fp32["value"]).abs() / ((fp32["upper"] - fp32["lower"]) / 2))[both]
+    outside = ((bf16["value"] < fp32["lower"]) | (bf16["value"] > fp32["upper"]))[both]
+    return {"heads": both.sum(), "outside_interval": outside.sum(), "median_shift": shift.median(), "largest_shift": shift.max()}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("name")
+    parser.add_argument("checkpoint", type=Path)
+    parser.add_argument("file", type=Path)
+    parser.add_argument("--task", default="token_classification")
+    parser.add_argument("--rounds", type=int, default=8, help="passes over the examples for the truth")
+    parser.add_argument("--curves", action="store_true", help="also compare estimators, and bf16 with fp32")
+    parser.add_argument("--output", type=Path, default=Path("benchmarks/output"))
+    given = parser.parse_args()
+    case = Case(given.checkpoint, given.file, given.task, given.output)
+    truth = case.truth(given.rounds)
+    default, flops = case.run("default", Shapley())
+    tables = {"found": pd.DataFrame([{"case": given.name, "flops": flops, **harm_found(default, truth)}])}
+    print(tables["found"].to_string(), flush=True)
+    if given.curves:
+        tables["errors"] = pd.DataFrame(error_curves(case, truth))
+        tables["errors"]["truth_error"] = (truth["error"] ** 2).mean() ** 0.5
+        in_fp32, _ = Case(given.checkpoint, given.file, given.task, given.output, "fp32").run("default", Shapley())
+        tables["precision"] = pd.DataFrame([precision_shift(default, in_fp32)])
+    for kind, table in tables.items():
+        write_table(given.output / f"{kind}-{given.name}.tsv", table)
+        print(table.to_string(index=False))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,19 @@
+# The demo study: small, real, and too small for conclusions. docs/configuration.md lists every key.
+# A config of your own (--configfile FILE) inherits nothing from this file.
+name: demo # results go to results/demo/
+task: token_classification
+model: sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2 # a Hub id or a folder
+
+# Leave this out for a model that is already fine-tuned.
+finetune: { steps: 180, learning_rate: 2.0e-4, batch_size: 10 }
+source_language: en
+languages: [en, zh, es]
+
+data:
+  train: examples/demo/train-en.tsv
+  dev: examples/demo/dev-{lang}.tsv
+  test: examples/demo/test-{lang}.tsv
+dev_size: 512 # the demo has 80 sentences a language, and uses them all
+test_size: null # null: all of it
+
+methods: [shapley, gradient, random]

@@ -1,0 +1,82 @@
+# These rules are local, since they may need the network.
+
+
+if study.finetune:
+
+    rule read_train:
+        """Read the source language's training examples."""
+        input:
+            files=plan.files("train", study.source_language),
+        output:
+            train=f"{RESULTS}/examples/train.parquet",
+        log:
+            f"{RESULTS}/logs/read_train.log",
+        benchmark:
+            f"{RESULTS}/benchmarks/read_train.tsv"
+        localrule: True
+        conda:
+            ENVIRONMENT
+        params:
+            settings=lambda wildcards: plan.data_settings("train", study.source_language),
+        shell:
+            command("read_train", outputs="train")
+
+
+rule name_labels:
+    """Settle the model's labels, which all data is matched to."""
+    input:
+        base=f"{RESULTS}/base_model",
+        train=f"{RESULTS}/examples/train.parquet" if study.finetune else [],
+    output:
+        names=f"{RESULTS}/labels.json",
+    log:
+        f"{RESULTS}/logs/name_labels.log",
+    benchmark:
+        f"{RESULTS}/benchmarks/name_labels.tsv"
+    localrule: True
+    conda:
+        ENVIRONMENT
+    params:
+        settings=lambda wildcards: plan.settings("data", "labels", entities=study.metric == "entity_f1"),
+    shell:
+        command("name_labels", inputs="base train", outputs="names")
+
+
+rule sample_dev:
+    """Draw the examples that heads are scored on."""
+    input:
+        names=f"{RESULTS}/labels.json",
+        files=lambda wildcards: plan.files("dev", wildcards.lang),
+    output:
+        dev=f"{RESULTS}/examples/dev/{{lang}}.parquet",
+    log:
+        f"{RESULTS}/logs/sample_dev/{{lang}}.log",
+    benchmark:
+        f"{RESULTS}/benchmarks/sample_dev/{{lang}}.tsv"
+    localrule: True
+    conda:
+        ENVIRONMENT
+    params:
+        settings=lambda wildcards: plan.data_settings("dev", wildcards.lang, "dev_size", "seed"),
+    shell:
+        command("sample_dev", inputs="names", outputs="dev")
+
+
+rule sample_test:
+    """Take the examples that masks are tested on."""
+    input:
+        names=f"{RESULTS}/labels.json",
+        files=lambda wildcards: plan.files("test", wildcards.lang),
+    output:
+        test=f"{RESULTS}/examples/test/{{lang}}.parquet",
+    log:
+        f"{RESULTS}/logs/sample_test/{{lang}}.log",
+    benchmark:
+        f"{RESULTS}/benchmarks/sample_test/{{lang}}.tsv"
+    localrule: True
+    conda:
+        ENVIRONMENT
+    params:
+        settings=lambda wildcards: plan.data_settings("test", wildcards.lang, "test_size", "seed", carved_size=plan.carved_size),
+    shell:
+        command("sample_test", inputs="names", outputs="test")

@@ -1,0 +1,41 @@
+rule select_mask:
+    """Choose the heads to close, on dev data."""
+    input:
+        checkpoint=plan.checkpoint,
+        dev=f"{RESULTS}/examples/dev/{{lang}}.parquet",
+        scores=f"{RESULTS}/scores/shapley/{{lang}}.parquet",
+    output:
+        mask=f"{RESULTS}/masks/shapley/{{lang}}.json",
+    log:
+        f"{RESULTS}/logs/select_mask/{{lang}}.log",
+    benchmark:
+        f"{RESULTS}/benchmarks/select_mask/{{lang}}.tsv"
+    conda:
+        ENVIRONMENT
+    threads: study.compute.threads
+    resources:
+        gpu=study.compute.gpus,
+    params:
+        settings=lambda wildcards: plan.selection_settings(),
+    shell:
+        command("select_mask", inputs="checkpoint dev scores", outputs="mask")
+
+
+rule match_mask:
+    """Close as many heads by a baseline's scores as Shapley closed."""
+    input:
+        scores=f"{RESULTS}/scores/{{baseline}}/{{lang}}.parquet",
+        reference=[] if study.selection.is_fixed else f"{RESULTS}/masks/shapley/{{lang}}.json",
+    output:
+        mask=f"{RESULTS}/masks/{{baseline}}/{{lang}}.json",
+    log:
+        f"{RESULTS}/logs/match_mask/{{baseline}}/{{lang}}.log",
+    benchmark:
+        f"{RESULTS}/benchmarks/match_mask/{{baseline}}/{{lang}}.tsv"
+    localrule: True
+    conda:
+        ENVIRONMENT
+    params:
+        settings=lambda wildcards: plan.settings("masks", "selection"),
+    shell:
+        command("match_mask", inputs="scores reference", outputs="mask")

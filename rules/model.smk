@@ -1,0 +1,78 @@
+rule fetch_model:
+    """Gather the model's files, so that no later job needs the network."""
+    output:
+        base=directory(f"{RESULTS}/base_model"),
+    log:
+        f"{RESULTS}/logs/fetch_model.log",
+    benchmark:
+        f"{RESULTS}/benchmarks/fetch_model.tsv"
+    localrule: True
+    conda:
+        ENVIRONMENT
+    params:
+        settings=lambda wildcards: plan.settings("data", "revision", "allow_pickle", **plan.model),
+    shell:
+        command("fetch_model", outputs="base")
+
+
+if study.finetune:
+
+    rule finetune:
+        """Tune the model on the source language."""
+        input:
+            base=f"{RESULTS}/base_model",
+            train=f"{RESULTS}/examples/train.parquet",
+            names=f"{RESULTS}/labels.json",
+        output:
+            checkpoint=directory(f"{RESULTS}/checkpoint"),
+        log:
+            f"{RESULTS}/logs/finetune.log",
+        benchmark:
+            f"{RESULTS}/benchmarks/finetune.tsv"
+        conda:
+            ENVIRONMENT
+        threads: study.compute.threads
+        resources:
+            gpu=study.compute.gpus,
+        params:
+            settings=lambda wildcards: plan.settings("finetune", "finetune", "seed", encoding=plan.unweighted_encoding),
+        shell:
+            command("finetune", inputs="base train names", outputs="checkpoint")
+
+
+rule describe_model:
+    """Check that the checkpoint fits the task, and record its identity."""
+    input:
+        base=f"{RESULTS}/base_model",
+        checkpoint=plan.checkpoint,
+    output:
+        card=f"{RESULTS}/model.json",
+    log:
+        f"{RESULTS}/logs/describe_model.log",
+    benchmark:
+        f"{RESULTS}/benchmarks/describe_model.tsv"
+    conda:
+        ENVIRONMENT
+    params:
+        settings=lambda wildcards: plan.settings("finetune", "task"),
+    shell:
+        command("describe_model", inputs="base checkpoint", outputs="card")
+
+
+rule export_model:
+    """Fold a language's mask into a checkpoint that loads without headprune."""
+    input:
+        checkpoint=plan.checkpoint,
+        mask=f"{RESULTS}/masks/{plan.main_method}/{{lang}}.json",
+    output:
+        folder=directory(f"{RESULTS}/export/{{lang}}"),
+    log:
+        f"{RESULTS}/logs/export_model/{{lang}}.log",
+    benchmark:
+        f"{RESULTS}/benchmarks/export_model/{{lang}}.tsv"
+    conda:
+        ENVIRONMENT
+    params:
+        settings=lambda wildcards: plan.settings("masks", "task"),
+    shell:
+        command("export_model", inputs="checkpoint mask", outputs="folder")

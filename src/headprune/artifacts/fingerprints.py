@@ -1,0 +1,37 @@
+"""Content fingerprints, which tell whether stored work still belongs to its inputs."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import xxhash
+from pydantic_core import to_jsonable_python
+
+MODEL_SUFFIXES = {".json", ".safetensors", ".bin", ".model", ".txt"}
+
+
+def canonical_json(value: Any) -> str:
+    return json.dumps(to_jsonable_python(value), sort_keys=True, separators=(",", ":"))
+
+
+def fingerprint(*values: Any) -> str:
+    return xxhash.xxh3_64_hexdigest(canonical_json(values).encode())
+
+
+def file_fingerprint(path: Path) -> str:
+    digest = xxhash.xxh3_64()
+    with path.open("rb") as handle:
+        while block := handle.read(1 << 20):
+            digest.update(block)
+    return digest.hexdigest()
+
+
+def model_files(folder: Path) -> list[Path]:
+    """The files that decide what a checkpoint computes."""
+    files = [path for path in sorted(folder.iterdir()) if path.is_file() and path.suffix in MODEL_SUFFIXES]
+    has_safetensors = any(path.suffix == ".safetensors" for path in files)
+    return [path for path in files if not (has_safetensors and path.suffix == ".bin")]
+
+
+def model_fingerprint(folder: Path) -> str:
+    return fingerprint({path.name: file_fingerprint(path) for path in model_files(folder)})

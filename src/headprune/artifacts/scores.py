@@ -1,0 +1,52 @@
+"""A method's score for every head."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from headprune.artifacts.files import StrPath, read_parquet, write_parquet
+from headprune.artifacts.heads import ModelIdentity
+
+FORMAT_VERSION = 1
+
+
+@dataclass(frozen=True, eq=False)
+class HeadScores:
+    """`table` has a row a head, in the layout's order. A higher `value` always means "keep"."""
+
+    table: pd.DataFrame
+    model: ModelIdentity
+    method: str
+    about: dict[str, Any] = field(default_factory=dict)
+    """How the scores were made, and what they cost."""
+
+    @classmethod
+    def of(cls, columns: pd.DataFrame, model: ModelIdentity, method: str, about: dict[str, Any]) -> "HeadScores":
+        return cls(pd.concat([model.layout.addresses(), columns], axis=1), model, method, about)
+
+    @property
+    def values(self) -> np.ndarray:
+        return self.table["value"].to_numpy()
+
+    @property
+    def rankings(self) -> np.ndarray:
+        """[rankings, heads]: `value`, and the random baseline's further draws."""
+        return self.table.filter(regex=r"^value(_\d+)?$").to_numpy().T
+
+    @property
+    def measured(self) -> np.ndarray:
+        """Which heads may be pruned: all but those that only the gradient screen has seen."""
+        return (
+            (self.table["source"] == "exact").to_numpy() if "source" in self.table else np.ones(len(self.table), bool)
+        )
+
+    def save(self, path: StrPath) -> None:
+        about = {"model": self.model.to_record(), "method": self.method, "about": self.about}
+        write_parquet(path, self.table, about, FORMAT_VERSION)
+
+    @classmethod
+    def load(cls, path: StrPath) -> "HeadScores":
+        table, record = read_parquet(path, FORMAT_VERSION)
+        return cls(table, ModelIdentity.from_record(record["model"]), record["method"], record["about"])

@@ -1,0 +1,230 @@
+"""The study's settings. docs/configuration.md is generated from these classes."""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, field_validator, model_validator
+
+from headprune.config.data import Data, Section, TaskName
+
+Name = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_.+-]*$", max_length=100)]
+MethodName = Literal["shapley", "gradient", "random"]
+MetricName = Literal["accuracy", "macro_f1", "entity_f1"]
+LabelPiece = Literal["first", "first_nonblank"]
+Precision = Literal["auto", "bf16", "fp32"]
+
+
+class Finetune(Section):
+    """AdamW on the source language, with a linearly decaying rate."""
+
+    steps: int = Field(1000, ge=1)
+    """Optimiser steps."""
+    learning_rate: float = Field(5e-5, gt=0)
+    """The highest rate."""
+    batch_size: int = Field(10, ge=1)
+    """Examples a step."""
+    warmup: float = Field(0.0, ge=0, lt=1)
+    """The share of steps over which the rate first rises."""
+    freeze_embeddings: bool = True
+    """Keep the embeddings fixed, which is faster and leaves other languages' pieces aligned."""
+    precision: Precision = "auto"
+    """Of the matrix products; weights stay in fp32."""
+
+
+class Shapley(Section):
+    """How Shapley values are estimated."""
+
+    estimator: Literal["screened", "flip", "permutation"] = "screened"
+    """See [methods](methods.md#estimators)."""
+    truncation: float = Field(0.5, ge=0, lt=1)
+    """The share of heads that always stays open. 0 gives the plain Shapley value."""
+    bandit: bool = True
+    """Stop sampling a head once its sign is settled."""
+    samples: int | None = Field(None, ge=8)
+    """`screened` and `flip`: the most examples drawn for a head. Null is 512 for tagging and 1,536 for texts."""
+    candidates: int | None = Field(None, ge=1)
+    """`screened`: how many heads get exact marginals. Null is a third of them, and at least 24."""
+    screen_samples: int = Field(1024, ge=8)
+    """`screened`: examples drawn for the gradient screen."""
+    permutations: int = Field(20, ge=2)
+    """`permutation`: the most permutations."""
+    bounds: Literal["clustered", "bernstein"] = "clustered"
+    """`permutation`: the interval in the table. `bernstein` is the paper's."""
+    precision: Precision = "auto"
+    """Of all work on dev data. `auto` is bf16 where the hardware is fast at it."""
+    shards: int = Field(1, ge=1)
+    """Jobs that share one language's sampling. The table does not depend on it."""
+
+
+class Selection(Section):
+    """Which heads a mask closes."""
+
+    rule: Literal["best_prefix", "negative_upper", "negative_value", "count", "fraction"] = "best_prefix"
+    """See [methods](methods.md#selection). Follows from `count` or `fraction` when one is given."""
+    count: int | None = Field(None, ge=0)
+    """Close this many heads."""
+    fraction: float | None = Field(None, ge=0, le=1)
+    """Close this share of all heads."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _rule_follows_size(cls, given: object) -> object:
+        if isinstance(given, dict) and "rule" not in given:
+            for size in ("count", "fraction"):
+                if given.get(size) is not None:
+                    return {**given, "rule": size}
+        return given
+
+    @model_validator(mode="after")
+    def _size_matches_rule(self) -> Self:
+        for size in ("count", "fraction"):
+            if self.rule == size and getattr(self, size) is None:
+                raise ValueError(f"the rule '{size}' needs selection.{size}")
+            if self.rule != size and getattr(self, size) is not None:
+                raise ValueError(f"the rule '{self.rule}' would ignore selection.{size}: remove one of them")
+        return self
+
+    @property
+    def is_fixed(self) -> bool:
+        return self.rule in ("count", "fraction")
+
+    def size(self, heads: int) -> int:
+        """How many of a model's heads a fixed rule closes."""
+        return round(self.fraction * heads) if self.fraction is not None else self.count or 0
+
+
+class Bootstrap(Section):
+    """The paired bootstrap over test examples."""
+
+    resamples: int = Field(10_000, ge=100)
+    """Bootstrap samples."""
+    alpha: float = Field(0.05, gt=0, lt=1)
+    """The significance level; intervals cover 1 − alpha."""
+
+
+class Analyses(Section):
+    """Further results for the report. Where a list is allowed, it names the languages; `true` is all."""
+
+    maps: bool = True
+    """Layer × head maps of the scores."""
+    correlation: bool = True
+    """Spearman correlation of the scores between languages."""
+    head_types: bool = True
+    """Language-agnostic and language-specific heads."""
+    zero_shot: bool = False
+    """The source language's masks on every language."""
+    transfer: bool = False
+    """Every language's mask on every language."""
+    curves: bool | list[Name] = False
+    """Test score as more and more heads are closed, for each method and for plain Monte Carlo."""
+    curve_points: int = Field(16, ge=2)
+    """Numbers of closed heads on a curve."""
+    attention: bool = False
+    """Attention views of chosen heads, and how often they attend mainly to separators."""
+    attention_heads: list[tuple[int, int]] = []
+    """The `[layer, head]` pairs to view. Empty picks a helpful head and a harmful one."""
+    stability: bool | list[Name] = False
+    """The overlap of masks over three seeds."""
+    finetune_control: bool | list[Name] = False
+    """Fine-tune on the dev subset instead of pruning, for comparison."""
+    control: Finetune = Finetune(steps=100, learning_rate=3e-5, batch_size=16)
+    """The control's training; the keys are those of `finetune`."""
+
+
+class Compute(Section):
+    """Where jobs run. Changing these reruns nothing."""
+
+    device: str = Field("auto", pattern=r"^(auto|cpu|mps|cuda(:\d+)?)$")
+    """`auto` tries CUDA, then MPS, then the CPU."""
+    threads: int = Field(8, ge=1)
+    """The most threads for a job that uses the model."""
+    gpus: int = Field(1, ge=0, le=1)
+    """The `gpu` resource of such a job. Use 0 on a cluster without GPUs."""
+    batch_tokens: int | None = Field(None, ge=16)
+    """Tokens a batch. When null, it follows from the device and its free memory."""
+
+
+class Encoding(Section):
+    """What decides how examples reach the model and how a head's effect on them is counted."""
+
+    task: TaskName
+    max_length: int | None = None
+    label_piece: LabelPiece = "first"
+    balanced: bool = False
+
+
+class Study(Section):
+    """The whole config file."""
+
+    name: Name
+    """Results go to `results/NAME/`."""
+    task: TaskName
+    """A tag for each word, or a label for a text or a pair of texts."""
+    model: str = Field(min_length=1)
+    """A Hub id or a folder."""
+    languages: list[Name] = Field(min_length=1)
+    """Language codes, as your file names spell them."""
+    data: Data
+    revision: str | None = None
+    """The Hub model's branch, tag or commit."""
+    allow_pickle: bool = False
+    """Accept a model that only has pickled weights (`pytorch_model.bin`)."""
+    labels: list[str] | None = None
+    """The model's outputs, in order. When null: the checkpoint's names, or the training data's labels."""
+    finetune: Finetune | None = None
+    """Leave out for a model that is already fine-tuned."""
+    source_language: Name = "en"
+    """The language to fine-tune on, and whose masks `analyses.zero_shot` uses."""
+    dev_size: int = Field(512, ge=2)
+    """Dev examples a language."""
+    test_size: int | None = Field(None, ge=2)
+    """Test examples a language. Null is all of them."""
+    methods: list[MethodName] = Field(["shapley", "gradient", "random"], min_length=1)
+    """The ways of scoring heads to compare."""
+    metric: MetricName = "accuracy"
+    """What masks are selected, tested and bootstrapped with."""
+    label_piece: LabelPiece = "first"
+    """Which piece carries a word's tag. `first_nonblank` skips a bare word marker such as `▁`."""
+    max_length: int | None = Field(None, ge=8)
+    """Pieces an example. Null is the model's limit."""
+    random_masks: int = Field(10, ge=1)
+    """The random baseline is the mean of this many masks."""
+    test_precision: Precision = "fp32"
+    """Of all work on test data."""
+    seed: int = Field(0, ge=0)
+    """Seeds subsets, fine-tuning, sampling and the bootstrap."""
+    shapley: Shapley = Shapley()
+    selection: Selection = Selection()
+    bootstrap: Bootstrap = Bootstrap()
+    analyses: Analyses = Analyses()
+    compute: Compute = Compute()
+
+    @field_validator("languages", "methods", "labels")
+    @classmethod
+    def _no_repeats(cls, items: list[str] | None) -> list[str] | None:
+        for item in items or []:
+            if items and items.count(item) > 1:
+                raise ValueError(f"'{item}' is listed twice: remove one")
+        return items
+
+    @model_validator(mode="after")
+    def _is_consistent(self) -> Self:
+        if self.finetune and not self.data.provides("train"):
+            raise ValueError("finetune needs training data: set data.train, or remove finetune")
+        if self.metric == "entity_f1" and self.task != "token_classification":
+            raise ValueError("metric entity_f1 needs task token_classification: use accuracy or macro_f1")
+        if self.analyses.zero_shot and self.source_language not in self.languages:
+            raise ValueError(f"analyses.zero_shot needs the source language: add '{self.source_language}' to languages")
+        for analysis in ("curves", "stability", "finetune_control"):
+            for language in set(self.languages_for(analysis)) - set(self.languages):
+                raise ValueError(f"analyses.{analysis} names '{language}': add it to languages, or remove it there")
+        return self
+
+    def languages_for(self, analysis: str) -> list[str]:
+        chosen = getattr(self.analyses, analysis)
+        return chosen if isinstance(chosen, list) else self.languages if chosen else []
+
+    @property
+    def encoding(self) -> Encoding:
+        return Encoding(
+            task=self.task, max_length=self.max_length, label_piece=self.label_piece, balanced=self.metric == "macro_f1"
+        )

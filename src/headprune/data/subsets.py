@@ -1,0 +1,52 @@
+"""Seeded subsets. The rows depend only on the seed and the row count, so parallel data gives the same rows."""
+
+from collections import defaultdict
+
+import numpy as np
+
+from headprune.artifacts.examples import Examples
+from headprune.errors import InputError
+
+
+def dev_subset(examples: Examples, size: int, seed: int) -> Examples:
+    total = len(examples.items)
+    if total < 2:
+        raise InputError(f"{examples.items[0].origin} is the only dev example. Scoring heads needs many; add more.")
+    notices = [f"The dev data has {total} examples, fewer than dev_size ({size}), and is used whole."] * (total < size)
+    return _pick(examples, _shuffled(total, seed)[:size], notices)
+
+
+def capped(examples: Examples, size: int | None, seed: int) -> Examples:
+    total = len(examples.items)
+    if size is None or size >= total:
+        return examples
+    notice = f"The test uses {size} of {total} examples (test_size)."
+    return _pick(examples, sorted(_shuffled(total, seed + 1)[:size]), [notice])
+
+
+def carve(examples: Examples, size: int, seed: int) -> tuple[Examples, Examples]:
+    """Split test data into `size` scoring examples and the rest, so that no premise is on both sides."""
+    items = examples.items
+    members = defaultdict(list)
+    for row, item in enumerate(items):
+        members[item.group].append(row)
+    taken: list[int] = []
+    for row in _shuffled(len(items), seed):
+        if len(taken) < size:
+            taken += members.pop(items[row].group, [])
+    rest = sorted(row for rows in members.values() for row in rows)
+    if len(members) < 2:
+        raise InputError(
+            f"data.dev_from_test: after {size} scoring examples, too few of the {len(items)} that start at "
+            f"{items[0].origin} are left to test on. Lower dev_size."
+        )
+    notice = f"{len(taken)} test examples are set aside for scoring, and {len(rest)} are left to test on."
+    return _pick(examples, taken[:size], []), _pick(examples, rest, [notice])
+
+
+def _shuffled(count: int, seed: int) -> list[int]:
+    return np.random.default_rng([seed, 0]).permutation(count).tolist()
+
+
+def _pick(examples: Examples, rows: list[int], notices: list[str]) -> Examples:
+    return Examples([examples.items[row] for row in rows], examples.notices + notices)

@@ -1,0 +1,34 @@
+"""Runs masks on test examples."""
+
+import time
+from collections.abc import Iterable
+
+import numpy as np
+
+from headprune.artifacts.masks import Mask, closing
+from headprune.artifacts.outcomes import UNPRUNED, Outcomes, Run
+from headprune.artifacts.scores import HeadScores
+from headprune.games.model_game import ModelGame
+
+
+def mask_runs(mask: Mask, method: str, language: str) -> dict[Run, np.ndarray]:
+    draws = (mask.gates, *mask.replicates)
+    return {Run(method, language, mask.pruned, replicate): gates for replicate, gates in enumerate(draws)}
+
+
+def curve_runs(scores: HeadScores, method: str, language: str, counts: Iterable[int]) -> dict[Run, np.ndarray]:
+    """Close heads from the lowest score up. A curve shows a ranking, so heads with only a screen value take part."""
+    return {
+        Run(method, language, count, replicate): closing(np.argsort(values, kind="stable")[:count], scores.model.layout)
+        for count in counts
+        for replicate, values in enumerate(scores.rankings)
+    }
+
+
+def evaluate(game: ModelGame, language: str, runs: dict[Run, np.ndarray]) -> Outcomes:
+    started, flops = time.monotonic(), game.flops
+    runs = {UNPRUNED: np.ones(game.layout.shape, np.float32), **runs}
+    predicted = dict(zip(runs, game.predict(np.stack(list(runs.values()))), strict=True))
+    cost = {"flops": game.flops - flops, "seconds": time.monotonic() - started}
+    about = {"precision": str(game.dtype).removeprefix("torch."), "device": game.device.type, **cost}
+    return Outcomes(language, game.corpus.labels, game.groups, game.corpus.gold, predicted, about)

@@ -1,0 +1,136 @@
+"""The game of a Transformers model on encoded examples."""
+
+import logging
+from collections.abc import Callable, Iterator
+from functools import cached_property
+from typing import TypeVar
+
+import numpy as np
+import torch
+from torch.nn import functional
+from transformers import PreTrainedModel
+
+from headprune.config.study import MetricName
+from headprune.games.batching import length_sorted_batches, token_budget
+from headprune.games.game import Objective
+from headprune.games.hooked import HookedEngine
+from headprune.games.packed import PackedEngine
+from headprune.metrics import METRICS
+from headprune.models.anatomy import identity_of
+from headprune.models.corpus import Corpus, Slots
+from headprune.models.devices import is_out_of_memory
+from headprune.progress import progress
+
+Result = TypeVar("Result")
+log = logging.getLogger(__name__)
+
+
+class ModelGame:
+    """A `Game` whose numerator is an example's (weighted) count of right labels."""
+
+    def __init__(
+        self,
+        model: PreTrainedModel,
+        corpus: Corpus,
+        dtype: torch.dtype = torch.float32,
+        batch_tokens: int | None = None,
+        *,
+        fast: bool = True,
+    ) -> None:
+        self.model, self.corpus, self.dtype, self.device = model, corpus, dtype, model.device
+        self.identity = identity_of(model)
+        self.layout = self.identity.layout
+        self.size = self.layout.size
+        self.groups = corpus.groups
+        self.denominators = np.array([corpus.label_weights[gold].sum() for gold in corpus.gold])
+        self.resolution = 1.0
+        self.batch_tokens = batch_tokens or token_budget(model)
+        self.flops = 0
+        self._fast = fast
+
+    @cached_property
+    def engine(self) -> PackedEngine | HookedEngine:
+        return (PackedEngine if self._fast and PackedEngine.covers(self.model) else HookedEngine)(
+            self.model, self.dtype
+        )
+
+    def batches(self, rows: np.ndarray) -> list[np.ndarray]:
+        return length_sorted_batches(self.corpus.lengths[rows], self.batch_tokens, self.engine.pads)
+
+    def play(self, rows: np.ndarray, gates: np.ndarray) -> np.ndarray:
+        numerators = np.empty((len(gates), len(rows)))
+        for places, labels in self._in_batches(rows, lambda batch: self._predict(rows[batch], gates[:, batch])):
+            for place, predicted in zip(places, labels, strict=True):
+                gold = self.corpus.gold[rows[place]]
+                numerators[:, place] = ((predicted == gold) * self.corpus.label_weights[gold]).sum(1)
+        return numerators
+
+    def predict(self, masks: np.ndarray) -> list[list[np.ndarray]]:
+        """For each of the masks [masks, heads], each example's label ids. Equal masks are run once."""
+        # Sorted masks share the most layers with their neighbours.
+        distinct, position = np.unique(masks.reshape(len(masks), -1), axis=0, return_inverse=True)
+        rows = np.arange(len(self.corpus))
+        by_row = {}
+        with progress(f"running {len(distinct)} masks", len(rows), "example") as bar:
+            for batch, labels in self._in_batches(rows, lambda batch: self._predict(batch, distinct[:, None])):
+                by_row.update(zip(batch, labels, strict=True))
+                bar.update(len(batch))
+        return [[by_row[row][variant] for row in rows] for variant in position]
+
+    def score(self, masks: np.ndarray, metric: MetricName) -> np.ndarray:
+        corpus = self.corpus
+        return np.array([METRICS[metric].of(labels, corpus.gold, corpus.labels) for labels in self.predict(masks)])
+
+    def slopes(self, rows: np.ndarray, gates: np.ndarray, objective: Objective) -> np.ndarray:
+        slopes = np.empty(gates.shape)
+        for places, found in self._in_batches(rows, lambda batch: self._slopes(rows[batch], gates[batch], objective)):
+            slopes[places] = found
+        return slopes
+
+    def _in_batches(self, rows: np.ndarray, run: Callable[[np.ndarray], Result]) -> Iterator[tuple[np.ndarray, Result]]:
+        pending = self.batches(rows)
+        while pending:
+            before = self.engine.flops
+            try:
+                result = run(pending[0])
+            except (RuntimeError, MemoryError) as error:
+                if not is_out_of_memory(error) or len(pending[0]) == 1:
+                    raise
+                self.batch_tokens = int(self.corpus.lengths[rows[pending[0]]].sum()) // 2
+                log.warning("Out of memory: batches shrink to %d tokens.", self.batch_tokens)
+                left = np.concatenate(pending)
+                pending = [left[batch] for batch in self.batches(rows[left])]
+            else:
+                self.flops += self.engine.flops - before
+                yield pending.pop(0), result
+
+    def _predict(self, rows: np.ndarray, gates: np.ndarray) -> list[np.ndarray]:
+        gates = gates.reshape(len(gates), -1, *self.layout.shape)
+        changed = (gates[1:] != gates[:-1]).any(axis=(1, 3))
+        changed[:, -1] = True
+        restarts = [0, *changed.argmax(1).tolist()]
+        slots = self.corpus.slots(rows, self.device)
+        with torch.no_grad():
+            on_device = torch.tensor(gates, dtype=torch.float32, device=self.device).expand(-1, len(rows), -1, -1)
+            variants = self.engine.logits(self.corpus, rows, slots, on_device, restarts)
+            # The batch's one transfer to the host.
+            labels = torch.stack([logits.argmax(-1) for logits in variants]).to("cpu", torch.int32).numpy()
+        return np.split(labels, np.cumsum([len(self.corpus.gold[row]) for row in rows])[:-1], axis=1)
+
+    def _slopes(self, rows: np.ndarray, gates: np.ndarray, objective: Objective) -> np.ndarray:
+        slots = self.corpus.slots(rows, self.device)
+        leaf = torch.tensor(gates, dtype=torch.float32, device=self.device, requires_grad=True)
+        with torch.enable_grad():
+            (logits,) = self.engine.logits(self.corpus, rows, slots, leaf.view(1, -1, *self.layout.shape), [0])
+            # Each example has its own gates, so one backward pass of the sum gives all their gradients.
+            (gradient,) = torch.autograd.grad(self._objective(logits, slots, objective).sum(), leaf)
+        return gradient.cpu().numpy()
+
+    def _objective(self, logits: torch.Tensor, slots: Slots, objective: Objective) -> torch.Tensor:
+        if objective == "loss":
+            slot_counts = (slots.owners[:, None] == slots.owners).sum(1)
+            return functional.cross_entropy(logits, slots.gold, reduction="none") / slot_counts
+        gold = slots.gold[:, None]
+        margin = logits.gather(1, gold)[:, 0] - logits.scatter(1, gold, -torch.inf).amax(1)
+        weights = torch.tensor(self.corpus.label_weights, dtype=torch.float32, device=self.device)
+        return margin.sigmoid() * weights[slots.gold]

@@ -1,0 +1,101 @@
+"""Fine-tuning that survives being killed."""
+
+import logging
+import pickle
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from torch.nn import functional
+from transformers import PreTrainedModel
+
+from headprune.artifacts.files import atomic, check_version, remove_partials
+from headprune.config.study import Finetune
+from headprune.models.corpus import Corpus
+from headprune.models.devices import pick_dtype
+from headprune.progress import progress
+
+FORMAT_VERSION = 1
+SAVE_EVERY_SECONDS = 45.0
+_BATCHES_SORTED_TOGETHER = 8
+
+log = logging.getLogger(__name__)
+
+
+def train(model: PreTrainedModel, corpus: Corpus, options: Finetune, seed: int, state: Path | None = None) -> None:
+    """Tune `model` in place. With `state`, progress is kept there, and a finished run is only loaded again."""
+    model.base_model.embeddings.requires_grad_(not options.freeze_embeddings)
+    weights = {name: weight for name, weight in model.named_parameters() if weight.requires_grad}
+    optimizer = torch.optim.AdamW(weights.values(), weight_decay=0.01, fused=model.device.type != "mps")
+    done = _restore(state, weights, optimizer) if state else 0
+    in_bf16 = pick_dtype(options.precision, model.device) == torch.bfloat16
+    # A fixed divisor weighs words equally, though batches of short sentences hold fewer.
+    mean_slots = options.batch_size * np.mean([len(gold) for gold in corpus.gold])
+    saved_at = time.monotonic()
+    model.train()
+    with progress("fine-tuning", options.steps, "step", initial=done) as bar:
+        for step, rows in zip(range(options.steps), _batches(corpus, options.batch_size, seed), strict=False):
+            if step < done:
+                continue
+            # Seeding each step gives a resumed run the same dropout.
+            torch.manual_seed(seed * 1_000_003 + step)
+            slots = corpus.slots(rows, model.device)
+            with torch.autocast(model.device.type, torch.bfloat16, enabled=in_bf16):
+                logits = slots.read(model(**corpus.padded(rows, model.device)).logits)
+            (functional.cross_entropy(logits, slots.gold, reduction="sum") / mean_slots).backward()
+            torch.nn.utils.clip_grad_norm_(weights.values(), 1.0)
+            optimizer.param_groups[0]["lr"] = _rate(step, options)
+            optimizer.step()
+            optimizer.zero_grad()
+            bar.update()
+            finished = step + 1 == options.steps
+            if state and (finished or time.monotonic() - saved_at > SAVE_EVERY_SECONDS):
+                _save(state, step + 1, weights, None if finished else optimizer)
+                saved_at = time.monotonic()
+    model.eval().requires_grad_(False)
+
+
+def _rate(step: int, options: Finetune) -> float:
+    rising = options.warmup * options.steps
+    share = min((step + 1) / (rising + 1), (options.steps - step) / (options.steps - rising))
+    return options.learning_rate * share
+
+
+def _batches(corpus: Corpus, size: int, seed: int) -> Iterator[np.ndarray]:
+    """Endless shuffled batches. Sorting a few batches' worth by length spares most of the padding."""
+    random = np.random.default_rng(seed)
+    pool_size = size * _BATCHES_SORTED_TOGETHER
+    queue = np.empty(0, int)
+    while True:
+        while len(queue) < pool_size:
+            queue = np.concatenate([queue, random.permutation(len(corpus))])
+        pool, queue = queue[:pool_size], queue[pool_size:]
+        yield from random.permutation(pool[np.argsort(corpus.lengths[pool], kind="stable")].reshape(-1, size))
+
+
+def _save(state: Path, step: int, weights: dict[str, Any], optimizer: torch.optim.Optimizer | None) -> None:
+    record = {"format_version": FORMAT_VERSION, "step": step, "weights": weights}
+    with atomic(state) as scratch, scratch.open("wb") as handle:
+        torch.save({**record, "optimizer": optimizer and optimizer.state_dict()}, handle)
+
+
+def _restore(state: Path, weights: dict[str, Any], optimizer: torch.optim.Optimizer) -> int:
+    remove_partials(state)
+    if not state.exists():
+        return 0
+    try:
+        record = torch.load(state, map_location="cpu", weights_only=True)
+    except (RuntimeError, OSError, EOFError, pickle.UnpicklingError):
+        log.warning("%s is damaged, so fine-tuning starts again.", state)
+        return 0
+    check_version(state, record, FORMAT_VERSION)
+    with torch.no_grad():
+        for name, weight in weights.items():
+            weight.copy_(record["weights"][name])
+    if record["optimizer"]:
+        optimizer.load_state_dict(record["optimizer"])
+    log.info("Resuming after step %d.", record["step"])
+    return record["step"]

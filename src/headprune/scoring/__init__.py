@@ -1,0 +1,1 @@
+"""Methods: from a game to a score for every head."""

@@ -1,0 +1,48 @@
+"""Means of marginals, and 90% intervals for them."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from scipy import sparse, stats
+
+MISS_RATE = 0.1
+
+
+@dataclass(frozen=True)
+class Estimate:
+    value: np.ndarray
+    error: np.ndarray
+    """The standard error."""
+    degrees: np.ndarray
+    """Of freedom."""
+
+    def margin(self, tail: float) -> np.ndarray:
+        """The distance to a bound that the truth passes with the chance `tail`."""
+        return stats.t.isf(tail, self.degrees) * self.error
+
+    def columns(self, samples: np.ndarray | int, source: str) -> pd.DataFrame:
+        margin = self.margin(MISS_RATE / 2)
+        bounds = {"lower": self.value - margin, "upper": self.value + margin}
+        return pd.DataFrame({"value": self.value, **bounds, "samples": samples, "source": source})
+
+
+def clustered_ratio(
+    numerators: np.ndarray, denominators: np.ndarray, groups: np.ndarray, resolution: float
+) -> Estimate:
+    """sum(numerators) / sum(denominators) for each column, with errors that treat the rows of a group as one."""
+    membership = sparse.csr_array((np.ones(len(groups)), (groups, np.arange(len(groups)))))
+    above, below = membership @ numerators.astype(float), membership @ denominators.astype(float)
+    clusters = np.count_nonzero(below, axis=0)
+    total = np.where(clusters > 0, below.sum(0), 1)
+    value = above.sum(0) / total
+    degrees = np.maximum(clusters - 1, 1)
+    # One imagined extra change keeps a head that has changed nothing yet from looking certain.
+    squares = ((above - value * below) ** 2).sum(0) * clusters / degrees + resolution**2
+    return Estimate(value, np.where(clusters > 1, np.sqrt(squares) / total, np.inf), degrees)
+
+
+def bernstein_margin(deviation: np.ndarray, samples: np.ndarray) -> np.ndarray:
+    """Held and Yang's Eq. 4, with a range of 1."""
+    log_term = np.log(3 / MISS_RATE)
+    return deviation * np.sqrt(2 * log_term / samples) + 3 * log_term / samples

@@ -1,0 +1,38 @@
+"""Rank all heads by gradients, then measure only those that may be harmful."""
+
+import math
+
+import numpy as np
+import pandas as pd
+
+from headprune.config.study import Shapley
+from headprune.progress import progress
+from headprune.scoring.flip import flip
+from headprune.scoring.intervals import clustered_ratio
+from headprune.scoring.sampling import Sampler
+
+
+def screened(sampler: Sampler, options: Shapley) -> pd.DataFrame:
+    table = screen(sampler, options.screen_samples)
+    count = options.candidates or max(24, math.ceil(sampler.game.size / 3))
+    exact = flip(sampler, options, np.argsort(table["value"].to_numpy(), kind="stable")[:count])
+    return pd.concat([table.drop(exact.index), exact]).sort_index()
+
+
+def screen(sampler: Sampler, samples: int) -> pd.DataFrame:
+    """The trapezoid estimate of each marginal: the mean of the smooth metric's slopes at the gate's two ends."""
+    game = sampler.game
+    rows, coalitions = sampler.draws("screen", samples)
+    slopes = sampler.ledger.sheet("screen", samples, game.size)
+    with progress("screening heads", samples, "example") as bar:
+        for batch in game.batches(rows):
+            if np.isnan(slopes[batch]).any():
+                with sampler.recording():
+                    slopes[batch] = game.slopes(rows[batch], coalitions[batch], "smooth_metric")
+            bar.update(len(batch))
+    counts, denominators = sampler.counts(coalitions), game.denominators[rows, None]
+    # Weights under which the draws with a head open, and those with it closed, each make up half.
+    ends = [counts & coalitions, counts & ~coalitions]
+    weights = sum(end / np.maximum((end * denominators).sum(0), 1e-12) for end in ends)
+    estimate = clustered_ratio(slopes * weights, denominators * weights, game.groups[rows], resolution=0)
+    return estimate.columns(counts.sum(0), "screen")

@@ -1,0 +1,55 @@
+"""Shapley values of a model's heads, with sampling state kept on disk."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+import pandas as pd
+
+from headprune.artifacts.fingerprints import fingerprint
+from headprune.artifacts.ledger import Ledger
+from headprune.artifacts.scores import HeadScores
+from headprune.config.study import Shapley
+from headprune.games.model_game import ModelGame
+from headprune.scoring.flip import flip
+from headprune.scoring.permutation import permutation
+from headprune.scoring.sampling import Sampler
+from headprune.scoring.screened import screen, screened
+from headprune.versions import ALGORITHMS
+
+ESTIMATORS: dict[str, Callable[[Sampler, Shapley], pd.DataFrame]] = {
+    "screened": screened,
+    "flip": flip,
+    "permutation": permutation,
+}
+
+
+def open_ledger(
+    stem: Path, game: ModelGame, weights: str, options: Shapley, seed: int, parts: Sequence[Path] = ()
+) -> Ledger:
+    """The ledger's name holds all that a measurement depends on, and no budget, so stale state is never found."""
+    corpus = game.corpus
+    examples = (corpus.items, corpus.groups.tolist(), corpus.label_weights.tolist())
+    key = fingerprint(ALGORITHMS["scores"], weights, examples, str(game.dtype), options.truncation, seed)
+    ledger = Ledger(stem.with_name(f"{stem.name}-{key}.npz"))
+    for part in parts:
+        ledger.absorb(part)
+    return ledger
+
+
+def estimate(
+    game: ModelGame, options: Shapley, seed: int, ledger: Ledger, shard: tuple[int, int] | None
+) -> pd.DataFrame:
+    """The rows of one shard (index, count) of the heads. Without a shard, only the screen that shards share."""
+    options = options.model_copy(update={"samples": options.samples or game.corpus.task.default_samples})
+    try:
+        if shard is None:
+            return screen(Sampler(game, options.truncation, seed, ledger), options.screen_samples)
+        return ESTIMATORS[options.estimator](Sampler(game, options.truncation, seed, ledger, shard), options)
+    finally:
+        ledger.save()
+
+
+def shapley_scores(game: ModelGame, options: Shapley, seed: int, ledger: Ledger) -> HeadScores:
+    table = estimate(game, options, seed, ledger, shard=(0, 1))
+    about = {"estimator": options.estimator, "precision": str(game.dtype).removeprefix("torch."), **ledger.cost}
+    return HeadScores.of(table, game.identity, "shapley", about)

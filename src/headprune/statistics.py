@@ -1,0 +1,66 @@
+"""The paired bootstrap, and the table of gains that it gives."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from headprune.artifacts.outcomes import UNPRUNED, Outcomes, Run
+from headprune.config.study import Bootstrap, MetricName
+from headprune.metrics import METRICS
+
+SUMMARY_COLUMNS = ["language", "method", "pruned", "baseline", "score", "delta", "ci_low", "ci_high", "p_value"]
+_WEIGHTS_PER_CHUNK = 2_000_000
+
+
+def paired_bootstrap(
+    tallies: np.ndarray, groups: np.ndarray, score: Callable[[np.ndarray], np.ndarray], options: Bootstrap, seed: int
+) -> dict[str, float]:
+    """`tallies` is [examples, runs, counts]. Compares the first run with the mean of the rest, resampling whole groups."""
+    by_group = pd.DataFrame(tallies.reshape(len(tallies), -1)).groupby(groups).sum().to_numpy()
+
+    def gains(sums: np.ndarray) -> np.ndarray:
+        scores = score(sums.reshape(len(sums), *tallies.shape[1:]))
+        return (scores[:, 1:] - scores[:, :1]).mean(1)
+
+    random, count = np.random.default_rng([seed, 5]), len(by_group)
+    chunk = max(1, _WEIGHTS_PER_CHUNK // count)
+    resampled = []
+    for start in range(0, options.resamples, chunk):
+        picks = random.integers(count, size=(min(chunk, options.resamples - start), count))
+        weights = np.array([np.bincount(row, minlength=count) for row in picks], dtype=float)
+        resampled.append(gains(weights @ by_group))
+    deltas = np.concatenate(resampled)
+    baseline, delta = float(score(tallies[:, 0].sum(0))), float(gains(by_group.sum(0)[None])[0])
+    low, high = np.quantile(deltas, [options.alpha / 2, 1 - options.alpha / 2])
+    # The two-sided p that agrees with the percentile interval. One group alone says nothing about chance.
+    p_value = 2 * (1 + min((deltas <= 0).sum(), (deltas >= 0).sum())) / (1 + len(deltas)) if count > 1 else 1.0
+    figures = (baseline, baseline + delta, delta, low, high, min(p_value, 1.0))
+    return dict(zip(SUMMARY_COLUMNS[3:], map(float, figures), strict=True))
+
+
+def holm(p_values: np.ndarray) -> np.ndarray:
+    order = np.argsort(p_values, kind="stable")
+    adjusted = np.empty(len(order))
+    adjusted[order] = np.minimum(np.maximum.accumulate(p_values[order] * np.arange(len(order), 0, -1)), 1)
+    return adjusted
+
+
+def summarise(all_outcomes: Iterable[Outcomes], metric: MetricName, options: Bootstrap, seed: int) -> pd.DataFrame:
+    """A row for each language and mask. `p_holm` corrects for all the rows of a method."""
+    table = pd.DataFrame([row for outcomes in all_outcomes for row in _compare(outcomes, metric, options, seed)])
+    table["p_holm"] = table.groupby("method")["p_value"].transform(lambda column: holm(column.to_numpy()))
+    return table[[*SUMMARY_COLUMNS, "p_holm", "examples", "mask_language"]]
+
+
+def _compare(outcomes: Outcomes, name: MetricName, options: Bootstrap, seed: int) -> Iterable[dict[str, Any]]:
+    metric = METRICS[name]
+    replicates: dict[Run, list[np.ndarray]] = defaultdict(list)
+    for run, predicted in outcomes.predicted.items():
+        replicates[run._replace(replicate=0)].append(metric.tallies(predicted, outcomes.gold, outcomes.labels))
+    unpruned = replicates.pop(UNPRUNED)
+    for run, tallies in replicates.items():
+        figures = paired_bootstrap(np.stack(unpruned + tallies, axis=1), outcomes.groups, metric.score, options, seed)
+        yield {"language": outcomes.language, "examples": len(outcomes.gold), **run._asdict(), **figures}

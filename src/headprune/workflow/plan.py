@@ -1,0 +1,102 @@
+"""What the rules need to know of a study: paths, inputs, and each job's own settings."""
+
+import sys
+from functools import cached_property
+from itertools import permutations
+from pathlib import Path
+from typing import Any
+
+from headprune.artifacts.fingerprints import canonical_json, model_files
+from headprune.config.data import Source, Split
+from headprune.config.loading import load_study
+from headprune.config.sources import find_folder, find_source
+from headprune.config.study import Study
+from headprune.errors import InputError
+from headprune.versions import ALGORITHMS
+from headprune.workflow.watching import watch
+
+_MEMORY = Path(".snakemake/headprune/fingerprints")
+
+
+class Plan:
+    def __init__(self, study: Study, config_files: list[Path]) -> None:
+        self.study = study
+        self._bases = [Path(), *(file.parent for file in reversed(config_files))]
+        self.results = f"results/{study.name}"
+        self.checkpoint = f"{self.results}/{'checkpoint' if study.finetune else 'base_model'}"
+        self.main_method = "shapley" if "shapley" in study.methods else study.methods[0]
+        self.carved_size = study.dev_size if study.data.dev_from_test else None
+        # Label weights only steer the scoring of heads, so a change of metric must not retrain the model.
+        self.unweighted_encoding = study.encoding.model_copy(update={"balanced": False})
+        # Resolved now, so that a missing file stops the run before its first job.
+        self.sources = {(split, language): self._find(split, language) for split, language in self._splits()}
+
+    def settings(self, stage: str, *keys: str, **extra: Any) -> str:
+        """A job's one param. The job reruns when, and only when, this text changes."""
+        return canonical_json(
+            {"algorithm": ALGORITHMS[stage], **{key: getattr(self.study, key) for key in keys}, **extra}
+        )
+
+    def files(self, split: Split, language: str) -> list[str]:
+        return self.sources[split, language].files
+
+    def data_settings(self, split: Split, language: str, *keys: str, **extra: Any) -> str:
+        source = self.sources[split, language]
+        files = [Path(file) for file in source.files]
+        if source.hub and Path(source.hub).is_dir():
+            files = sorted(path for path in Path(source.hub).glob("[!.]*") for path in [path, *path.rglob("*")])
+        content = watch([file for file in files if file.is_file()], _MEMORY)
+        return self.settings("data", "task", *keys, source=source, content=content, **extra)
+
+    def shapley_settings(self, language: str, **extra: Any) -> str:
+        options = self.study.shapley.model_dump(exclude={"shards"})
+        return self.settings("scores", "encoding", "seed", **{"shapley": options, "language": language, **extra})
+
+    def shard_files(self, language: str) -> list[str]:
+        count = self.study.shapley.shards
+        return [f"{self.results}/shards/{language}/{index}.npz" for index in range(count) if count > 1]
+
+    def selection_settings(self) -> str:
+        return self.settings("masks", "selection", "encoding", "metric", precision=self.study.shapley.precision)
+
+    def test_settings(self, language: str, *keys: str, **extra: Any) -> str:
+        encoding, precision = self.unweighted_encoding, self.study.test_precision
+        return self.settings("evaluation", *keys, encoding=encoding, precision=precision, language=language, **extra)
+
+    def twins(self) -> dict[str, str]:
+        """For each `split/language` that shares its source with another language, one such language."""
+        return {
+            f"{one.split}/{one.language}": other.language
+            for one, other in permutations(self.sources.values(), 2)
+            if one.language != other.language and one == other.model_copy(update={"language": one.language})
+        }
+
+    @cached_property
+    def model(self) -> dict[str, Any]:
+        study = self.study
+        folder = find_folder(study.model, self._bases)
+        content = folder and watch(model_files(folder), _MEMORY)
+        return {
+            "model": str(folder or study.model),
+            "content": content,
+            "labels": None if study.finetune else study.labels,
+        }
+
+    def _splits(self) -> list[tuple[Split, str]]:
+        study = self.study
+        splits: list[tuple[Split, str]] = [("train", study.source_language)] if study.finetune else []
+        return splits + [(split, language) for split in ("dev", "test") for language in study.languages]
+
+    def _find(self, split: Split, language: str) -> Source:
+        data = self.study.data
+        return find_source(data, "test" if split == "dev" and data.dev_from_test else split, language, self._bases)
+
+
+def plan_or_exit(given_files: list[Path], overrides: dict[str, Any], workflow_folder: Path) -> Plan:
+    """A user's config stands alone. Only without one does config.yaml count: the working folder's, or else the demo."""
+    files = given_files or [Path("config.yaml") if Path("config.yaml").exists() else workflow_folder / "config.yaml"]
+    try:
+        return Plan(load_study(files, overrides), files)
+    except InputError as error:
+        print(f"headprune: {error}", file=sys.stderr)
+        raise SystemExit(1) from None

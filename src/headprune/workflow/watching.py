@@ -1,0 +1,28 @@
+"""Fingerprints of the user's files while the Snakefile is parsed. Snakemake alone misses an older file or an edit in a folder."""
+
+import json
+from contextlib import suppress
+from pathlib import Path
+
+from headprune.artifacts.fingerprints import file_fingerprint, fingerprint
+
+_WORTH_REMEMBERING_BYTES = 16 << 20
+
+
+def watch(files: list[Path], memory: Path) -> str:
+    """Large files are hashed again only when their status changes. The change time cannot be set back."""
+    return fingerprint([_fingerprint(file, memory) for file in files])
+
+
+def _fingerprint(file: Path, memory: Path) -> str:
+    status = file.stat()
+    if status.st_size < _WORTH_REMEMBERING_BYTES:
+        return file_fingerprint(file)
+    note = memory / fingerprint(str(file.resolve()), status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+    with suppress(OSError, ValueError):
+        return json.loads(note.read_text())
+    found = file_fingerprint(file)
+    with suppress(OSError):
+        memory.mkdir(parents=True, exist_ok=True)
+        note.write_text(json.dumps(found))
+    return found

@@ -1,0 +1,30 @@
+"""Check one language for what fakes or hides a gain."""
+
+from pathlib import Path
+
+from headprune.artifacts.examples import Examples
+from headprune.artifacts.outcomes import Outcomes
+from headprune.config.study import Compute, Encoding, MetricName, Precision
+from headprune.diagnostics import diagnose
+from headprune.games.loading import GameMaker
+from headprune.workflow.jobs import run
+
+
+def main(
+    checkpoint: Path,
+    dev: Path,
+    test: Path,
+    outcomes: Path,
+    encoding: Encoding,
+    precision: Precision,
+    metric: MetricName,
+    compute: Compute,
+    diagnostics: Path,
+) -> None:
+    game_for = GameMaker(checkpoint, encoding.task, precision, compute)
+    splits = Examples.load(dev), Examples.load(test)
+    diagnose(game_for, *splits, Outcomes.load(outcomes), encoding, metric).save(diagnostics)
+
+
+if __name__ == "__main__":
+    run(main)

@@ -1,0 +1,18 @@
+"""Read the training examples."""
+
+from pathlib import Path
+
+from headprune.config.data import Source, TaskName
+from headprune.data.reading import read_examples
+from headprune.workflow.jobs import run
+
+
+def main(source: Source, task: TaskName, train: Path) -> None:
+    examples = read_examples(source, task)
+    for notice in examples.notices:
+        print(f"Notice: {notice}")
+    examples.save(train)
+
+
+if __name__ == "__main__":
+    run(main)
