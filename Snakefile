@@ -18,6 +18,10 @@ wildcard_constraints:
     lang="|".join(re.escape(language) for language in study.languages),
     baseline="gradient|random",
     shard=r"\d+",
+    reseed=r"\d+",
+    analysis="zero_shot|transfer|curves|control",
+    chart="gains|transfer|curves|correlation",
+    pruning="targeted|zero_shot",
 
 
 include: "rules/data.smk"
@@ -26,12 +30,15 @@ include: "rules/scores.smk"
 include: "rules/masks.smk"
 include: "rules/evaluation.smk"
 include: "rules/statistics.smk"
+include: "rules/analyses.smk"
+include: "rules/heads.smk"
+include: "rules/report.smk"
 
 
 rule all:
     default_target: True
     input:
-        f"{RESULTS}/summary.tsv",
+        f"{RESULTS}/report.html",
 
 
 rule export:

@@ -32,7 +32,9 @@ TRUTH_SEED = 1000
 class Case:
     """Short examples of one dev file, which make the truth affordable."""
 
-    def __init__(self, checkpoint: Path, file: Path, task: TaskName, output: Path, precision: Precision = "bf16") -> None:
+    def __init__(
+        self, checkpoint: Path, file: Path, task: TaskName, output: Path, precision: Precision = "bf16"
+    ) -> None:
         game_for, encoding = GameMaker(checkpoint, task, precision, Compute()), Encoding(task=task)
         examples = read_examples(Source(language="", split="dev", files=[str(file)]), task)
         examples = match_labels(examples, output_names(game_for.model))
@@ -78,7 +80,12 @@ def error_curves(case: Case, truth: pd.DataFrame) -> Iterator[dict[str, Any]]:
 
     def point(name: str, values: np.ndarray, flops: float) -> dict[str, Any]:
         squares = (values - truth["value"].to_numpy()) ** 2
-        return {"estimator": name, "flops": flops, "all": squares.mean() ** 0.5, "negative": squares[negative].mean() ** 0.5}
+        return {
+            "estimator": name,
+            "flops": flops,
+            "all": squares.mean() ** 0.5,
+            "negative": squares[negative].mean() ** 0.5,
+        }
 
     budgets = [Shapley(samples=count, screen_samples=2 * count) for count in (64, 128, 256, 512)]
     budgets += [Shapley(estimator="flip", samples=count) for count in (64, 128, 256)]
@@ -96,7 +103,12 @@ def precision_shift(bf16: pd.DataFrame, fp32: pd.DataFrame) -> dict[str, float]:
     both = (bf16["source"] == "exact") & (fp32["source"] == "exact")
     shift = ((bf16["value"] - fp32["value"]).abs() / ((fp32["upper"] - fp32["lower"]) / 2))[both]
     outside = ((bf16["value"] < fp32["lower"]) | (bf16["value"] > fp32["upper"]))[both]
-    return {"heads": both.sum(), "outside_interval": outside.sum(), "median_shift": shift.median(), "largest_shift": shift.max()}
+    return {
+        "heads": both.sum(),
+        "outside_interval": outside.sum(),
+        "median_shift": shift.median(),
+        "largest_shift": shift.max(),
+    }
 
 
 def main() -> None:

@@ -45,4 +45,7 @@ def shapiq_values(game: Game, approximator: str, budgets: Sequence[int]) -> Iter
             return np.array([value(each) - constant if each.sum() >= fewest else 0.0 for each in coalitions])
 
         result = getattr(shapiq, approximator)(n=size, random_state=0).approximate(budget, truncated)
-        yield np.array([result[(head,)] for head in range(size)]) * size / (size - fewest + 0.5), len(asked) * flops_each
+        yield (
+            np.array([result[(head,)] for head in range(size)]) * size / (size - fewest + 0.5),
+            len(asked) * flops_each,
+        )

@@ -63,7 +63,7 @@ rule export_model:
     """Fold a language's mask into a checkpoint that loads without headprune."""
     input:
         checkpoint=plan.checkpoint,
-        mask=f"{RESULTS}/masks/{plan.main_method}/{{lang}}.json",
+        mask=f"{RESULTS}/masks/{study.main_method}/{{lang}}.json",
     output:
         folder=directory(f"{RESULTS}/export/{{lang}}"),
     log:

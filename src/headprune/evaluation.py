@@ -1,9 +1,10 @@
 """Runs masks on test examples."""
 
 import time
-from collections.abc import Iterable
+from dataclasses import replace
 
 import numpy as np
+from transformers import PreTrainedModel
 
 from headprune.artifacts.masks import Mask, closing
 from headprune.artifacts.outcomes import UNPRUNED, Outcomes, Run
@@ -16,8 +17,10 @@ def mask_runs(mask: Mask, method: str, language: str) -> dict[Run, np.ndarray]:
     return {Run(method, language, mask.pruned, replicate): gates for replicate, gates in enumerate(draws)}
 
 
-def curve_runs(scores: HeadScores, method: str, language: str, counts: Iterable[int]) -> dict[Run, np.ndarray]:
+def curve_runs(scores: HeadScores, method: str, language: str, points: int) -> dict[Run, np.ndarray]:
     """Close heads from the lowest score up. A curve shows a ranking, so heads with only a screen value take part."""
+    # Closer together at the start, where the gains are.
+    counts = np.unique(np.round(np.linspace(0, 1, points) ** 2 * scores.model.layout.size)).astype(int).tolist()
     return {
         Run(method, language, count, replicate): closing(np.argsort(values, kind="stable")[:count], scores.model.layout)
         for count in counts
@@ -32,3 +35,10 @@ def evaluate(game: ModelGame, language: str, runs: dict[Run, np.ndarray]) -> Out
     cost = {"flops": game.flops - flops, "seconds": time.monotonic() - started}
     about = {"precision": str(game.dtype).removeprefix("torch."), "device": game.device.type, **cost}
     return Outcomes(language, game.corpus.labels, game.groups, game.corpus.gold, predicted, about)
+
+
+def evaluate_rival(game: ModelGame, rival: PreTrainedModel, method: str, language: str) -> Outcomes:
+    """Outcomes in which another model's answers take the place of a mask's."""
+    outcomes = evaluate(game, language, {})
+    (predicted,) = ModelGame(rival, game.corpus, game.dtype, game.batch_tokens).predict(np.ones((1, game.size)))
+    return replace(outcomes, predicted={**outcomes.predicted, Run(method, language, 0): predicted})

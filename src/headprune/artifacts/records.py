@@ -1,4 +1,4 @@
-"""Small JSON records that stages hand on: the label set, the model's description and a language's diagnostics."""
+"""Small JSON records that stages hand on."""
 
 from typing import Any, ClassVar, Self
 
@@ -48,3 +48,15 @@ class Diagnostics(Record):
     dev: Coverage
     test: Coverage
     warnings: list[str]
+
+
+class AttentionView(Record):
+    """Lists run over heads, by flat index."""
+
+    language: str
+    pieces: list[str]
+    targets: list[list[int]]
+    """For each piece, the piece that gets most of its attention."""
+    weights: list[list[float]]
+    separator_share: list[float]
+    """The share of dev examples on which the head attends mainly to separators."""

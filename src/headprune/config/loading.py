@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any, TypeVar, get_args
 
 import yaml
 from pydantic import BaseModel, ValidationError
@@ -12,6 +12,7 @@ from headprune.errors import InputError, suggestion
 
 _NULLS = {"", "~", "null", "Null", "NULL"}
 _MOST_NODES = 100_000
+Block = TypeVar("Block", bound=BaseModel)
 Lines = dict[tuple[str, ...], str]
 
 
@@ -24,10 +25,14 @@ def load_study(files: Sequence[Path], overrides: Mapping[str, Any] | None = None
     if overrides:
         lines[()] = f"{lines.get((), '')} and --config"
         settings = _merged(settings, _with_nulls(overrides))
+    return validated(Study, settings, lines)
+
+
+def validated(section: type[Block], settings: dict[str, Any], lines: Lines | None = None) -> Block:
     try:
-        return Study.model_validate(settings)
+        return section.model_validate(settings)
     except ValidationError as error:
-        problems = dict.fromkeys(_explain(problem, lines) for problem in error.errors())
+        problems = dict.fromkeys(_explain(problem, section, lines or {}) for problem in error.errors())
         raise InputError("\n".join(problems)) from None
 
 
@@ -81,12 +86,12 @@ def _merged(base: dict[str, Any], update: Mapping[str, Any]) -> dict[str, Any]:
     return merged
 
 
-def _explain(problem: Any, lines: Lines) -> str:
+def _explain(problem: Any, section: type[BaseModel], lines: Lines) -> str:
     path = tuple(map(str, problem["loc"]))
-    place = next((lines[path[:end]] for end in range(len(path), -1, -1) if path[:end] in lines), "config")
+    place = next((lines[path[:end]] for end in range(len(path), -1, -1) if path[:end] in lines), "options")
     key = ".".join(path)
     if problem["type"] == "extra_forbidden":
-        return f"{place}: unknown key '{key}'. {suggestion(path[-1], _keys_near(path))}"
+        return f"{place}: unknown key '{key}'. {suggestion(path[-1], _keys_near(section, path))}"
     if problem["type"] == "missing":
         return f"{place}: the key '{key}' is missing. Add it."
     if problem["type"] == "value_error":
@@ -102,9 +107,8 @@ def section_of(annotation: Any) -> type[BaseModel] | None:
     return next((each for each in options if isinstance(each, type) and issubclass(each, BaseModel)), None)
 
 
-def _keys_near(path: tuple[str, ...]) -> list[str]:
+def _keys_near(section: type[BaseModel], path: tuple[str, ...]) -> list[str]:
     """The keys of the block that `path` is in, and those one level down, in case the indentation slipped."""
-    section: type[BaseModel] = Study
     for name in path[:-1]:
         section = section_of(section.model_fields[name].annotation) or section
     for name, field in section.model_fields.items():

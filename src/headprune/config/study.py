@@ -118,10 +118,14 @@ class Analyses(Section):
     """Test score as more and more heads are closed, for each method and for plain Monte Carlo."""
     curve_points: int = Field(16, ge=2)
     """Numbers of closed heads on a curve."""
+    curve_permutations: int = Field(5, ge=2)
+    """Permutations for the plain Monte Carlo curve. Each costs about three default Shapley jobs."""
     attention: bool = False
     """Attention views of chosen heads, and how often they attend mainly to separators."""
     attention_heads: list[tuple[int, int]] = []
     """The `[layer, head]` pairs to view. Empty picks a helpful head and a harmful one."""
+    attention_example: int = Field(0, ge=0)
+    """Which example of the dev subset to view."""
     stability: bool | list[Name] = False
     """The overlap of masks over three seeds."""
     finetune_control: bool | list[Name] = False
@@ -222,6 +226,16 @@ class Study(Section):
     def languages_for(self, analysis: str) -> list[str]:
         chosen = getattr(self.analyses, analysis)
         return chosen if isinstance(chosen, list) else self.languages if chosen else []
+
+    @property
+    def main_method(self) -> MethodName:
+        """The method whose masks get a verdict and are exported."""
+        return "shapley" if "shapley" in self.methods else self.methods[0]
+
+    @property
+    def plain_monte_carlo(self) -> Shapley:
+        count, precision = self.analyses.curve_permutations, self.shapley.precision
+        return Shapley(estimator="permutation", truncation=0, bandit=False, permutations=count, precision=precision)
 
     @property
     def encoding(self) -> Encoding:

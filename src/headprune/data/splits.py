@@ -38,14 +38,14 @@ def read_language(source: Source, task: TaskName, labels: list[str], twins: dict
 
 
 def dev_examples(examples: Examples, size: int, carved: bool, seed: int) -> Examples:
-    return _announced(carve(examples, size, seed)[0] if carved else dev_subset(examples, size, seed))
+    return announced(carve(examples, size, seed)[0] if carved else dev_subset(examples, size, seed))
 
 
 def held_out_examples(examples: Examples, size: int | None, carved_size: int | None, seed: int) -> Examples:
-    return _announced(capped(carve(examples, carved_size, seed)[1] if carved_size else examples, size, seed))
+    return announced(capped(carve(examples, carved_size, seed)[1] if carved_size else examples, size, seed))
 
 
-def _announced(examples: Examples) -> Examples:
+def announced(examples: Examples) -> Examples:
     for notice in examples.notices:
         log.info("Notice: %s", notice)
     return examples

@@ -10,19 +10,19 @@ from torch import Tensor
 class RelativeBias:
     """Projects the position embeddings once; the stock layer does so again for every batch."""
 
-    def __init__(self, encoder: Any, attention: Any, dtype: torch.dtype, count: Callable[[int], None]) -> None:
+    def __init__(
+        self, encoder: Any, attention: Any, scale: float, dtype: torch.dtype, count: Callable[[int], None]
+    ) -> None:
         self._encoder, self._count = encoder, count
         self._span = attention.pos_ebd_size
         self._offsets: dict[int, tuple[slice, Tensor]] = {}
         table = encoder.get_rel_embedding()[: 2 * self._span]
-        shared, heads = attention.share_att_key, attention.num_attention_heads
-        self.scale = (3 * attention.attention_head_size) ** -0.5
-        projections = (
-            (attention.key_proj, attention.query_proj) if shared else (attention.pos_key_proj, attention.pos_query_proj)
-        )
+        keys = (attention.key_proj if attention.share_att_key else attention.pos_key_proj)(table)
+        # The content's queries arrive scaled; the positions' are scaled here.
+        queries = (attention.query_proj if attention.share_att_key else attention.pos_query_proj)(table) * scale
         self._keys, self._queries = (  # [heads, width, offsets]
-            (project(table) * self.scale).unflatten(-1, (heads, -1)).permute(1, 2, 0).to(dtype)
-            for project in projections
+            each.unflatten(-1, (attention.num_attention_heads, -1)).permute(1, 2, 0).to(dtype)
+            for each in (keys, queries)
         )
 
     @staticmethod

@@ -1,7 +1,9 @@
 """Chooses the device, the number format and the thread count."""
 
+import ctypes
 import itertools
 import os
+import platform
 import tempfile
 from functools import cache
 from pathlib import Path
@@ -21,9 +23,19 @@ def _limit_threads() -> None:
     torch.set_num_threads(max(1, min(torch.get_num_threads(), usable)))
 
 
+def _keep_freed_memory() -> None:
+    """glibc returns each large tensor to the kernel, and the next one pays for its pages again: a tenth of the time."""
+    if platform.libc_ver()[0] == "glibc":
+        trim_threshold, mmap_threshold = -1, -3
+        libc = ctypes.CDLL(None)
+        libc.mallopt(trim_threshold, 1 << 30)
+        libc.mallopt(mmap_threshold, 32 << 20)
+
+
 @cache
 def pick_device(name: str = "auto") -> torch.device:
     _limit_threads()
+    _keep_freed_memory()
     available = {"cuda": torch.cuda.is_available(), "mps": torch.backends.mps.is_available(), "cpu": True}
     if name == "auto":
         name = next(kind for kind, present in available.items() if present)

@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 from transformers import PreTrainedModel
 
 from headprune.artifacts.files import StrPath
+from headprune.artifacts.heads import ModelIdentity
 from headprune.artifacts.masks import Mask, checked_gates
 from headprune.errors import InputError
 from headprune.models.anatomy import identity_of, layout_of, output_projections
@@ -25,7 +26,7 @@ def apply_mask(model: PreTrainedModel, mask: MaskLike) -> Iterator[PreTrainedMod
 
     `mask` is a mask file's path, a `Mask` or a layers × heads array. Only an array is not checked against the weights.
     """
-    with gated(model, _gates(model, [mask])[0]):
+    with gated(model, gates_for(model, [mask])[0]):
         yield model
 
 
@@ -34,25 +35,25 @@ def apply_masks(model: PreTrainedModel, masks: Sequence[MaskLike | None]) -> Ite
     """Like `apply_mask`, with one mask for each row of the batch. A row whose mask is None is not gated."""
     if isinstance(masks, str) or not len(masks):
         raise InputError("apply_masks takes a list with a mask for each row. For one mask, use apply_mask.")
-    with gated(model, _gates(model, masks)):
+    with gated(model, gates_for(model, masks)):
         yield model
 
 
 def fold_mask(model: PreTrainedModel, mask: MaskLike) -> None:
     """Scale each head's columns of the output projection by its gate. The model keeps its shape, and its speed."""
     with torch.no_grad():
-        for projection, gates in zip(output_projections(model), _gates(model, [mask])[0], strict=True):
+        for projection, gates in zip(output_projections(model), gates_for(model, [mask])[0], strict=True):
             weight = projection.get_parameter("weight")
             weight.unflatten(1, (len(gates), -1)).mul_(gates.to(weight)[:, None])
 
 
-def _gates(model: PreTrainedModel, masks: Sequence[MaskLike | None]) -> torch.Tensor:
+def gates_for(model: PreTrainedModel, masks: Sequence[MaskLike | None]) -> torch.Tensor:
     layout = layout_of(model)
     files = {mask: Mask.load(mask) for mask in {each for each in masks if isinstance(each, (str, os.PathLike))}}
     named = {str(path): mask for path, mask in files.items()}
     named |= {f"mask {row}": mask for row, mask in enumerate(masks) if isinstance(mask, Mask)}
     if named:
-        _check_owner(model, named)
+        check_owner(model, {name: mask.model for name, mask in named.items()})
     rows = []
     for mask in masks:
         found = files[mask] if isinstance(mask, (str, os.PathLike)) else np.ones(layout.shape) if mask is None else mask
@@ -66,17 +67,17 @@ def _gates(model: PreTrainedModel, masks: Sequence[MaskLike | None]) -> torch.Te
     return torch.stack(rows)
 
 
-def _check_owner(model: PreTrainedModel, masks: dict[str, Mask]) -> None:
+def check_owner(model: PreTrainedModel, owners: dict[str, ModelIdentity]) -> None:
     own = identity_of(model)
-    for name, mask in masks.items():
-        if (mask.model.model_type, mask.model.layout) != (own.model_type, own.layout):
-            layers, heads = mask.model.layout.shape
+    for name, owner in owners.items():
+        if (owner.model_type, owner.layout) != (own.model_type, own.layout):
+            layers, heads = owner.layout.shape
             raise InputError(
-                f"{name} is for a {mask.model.model_type} model with {layers} × {heads} heads, not this {own.model_type} "
-                f"model with {own.layout.layers} × {own.layout.heads}. Load {mask.model.name}, or score this model."
+                f"{name} is for a {owner.model_type} model with {layers} × {heads} heads, not this {own.model_type} "
+                f"model with {own.layout.layers} × {own.layout.heads}. Load {owner.name}, or score this model."
             )
-        if own.weights[0] not in mask.model.weights:
+        if own.weights[0] not in owner.weights:
             raise InputError(
-                f"{name} was made for other weights ({mask.model.name}), and masks do not carry over between "
+                f"{name} was made for other weights ({owner.name}), and masks do not carry over between "
                 "checkpoints. Load that one or score this one. To apply it regardless, pass Mask.load(path).gates."
             )

@@ -14,9 +14,13 @@ from headprune.scoring.sampling import Sampler
 
 def screened(sampler: Sampler, options: Shapley) -> pd.DataFrame:
     table = screen(sampler, options.screen_samples)
-    count = options.candidates or max(24, math.ceil(sampler.game.size / 3))
+    count = candidate_count(options, sampler.game.size)
     exact = flip(sampler, options, np.argsort(table["value"].to_numpy(), kind="stable")[:count])
     return pd.concat([table.drop(exact.index), exact]).sort_index()
+
+
+def candidate_count(options: Shapley, heads: int) -> int:
+    return options.candidates or max(24, math.ceil(heads / 3))
 
 
 def screen(sampler: Sampler, samples: int) -> pd.DataFrame:

@@ -16,6 +16,18 @@ from headprune.versions import ALGORITHMS
 from headprune.workflow.watching import watch
 
 _MEMORY = Path(".snakemake/headprune/fingerprints")
+# For each analysis: its files, whether it is skipped without Shapley values, and the languages that it needs.
+_REPORT_PARTS = {
+    "maps": (["figures/maps.svg"], True, 1),
+    "correlation": (["figures/correlation.svg"], True, 2),
+    "head_types": (["analyses/head_types.tsv"], True, 2),
+    "zero_shot": (["analyses/zero_shot.tsv", "tables/zero_shot.tex"], False, 1),
+    "transfer": (["figures/transfer.svg"], False, 1),
+    "curves": (["figures/curves.svg"], False, 1),
+    "attention": (["figures/attention.svg"], False, 1),
+    "stability": (["analyses/stability.tsv"], False, 1),
+    "finetune_control": (["analyses/control.tsv"], False, 1),
+}
 
 
 class Plan:
@@ -24,7 +36,6 @@ class Plan:
         self._bases = [Path(), *(file.parent for file in reversed(config_files))]
         self.results = f"results/{study.name}"
         self.checkpoint = f"{self.results}/{'checkpoint' if study.finetune else 'base_model'}"
-        self.main_method = "shapley" if "shapley" in study.methods else study.methods[0]
         self.carved_size = study.dev_size if study.data.dev_from_test else None
         # Label weights only steer the scoring of heads, so a change of metric must not retrain the model.
         self.unweighted_encoding = study.encoding.model_copy(update={"balanced": False})
@@ -50,7 +61,7 @@ class Plan:
 
     def shapley_settings(self, language: str, **extra: Any) -> str:
         options = self.study.shapley.model_dump(exclude={"shards"})
-        return self.settings("scores", "encoding", "seed", **{"shapley": options, "language": language, **extra})
+        return self.settings("scores", "encoding", "seed", **({"shapley": options, "language": language} | extra))
 
     def shard_files(self, language: str) -> list[str]:
         count = self.study.shapley.shards
@@ -62,6 +73,22 @@ class Plan:
     def test_settings(self, language: str, *keys: str, **extra: Any) -> str:
         encoding, precision = self.unweighted_encoding, self.study.test_precision
         return self.settings("evaluation", *keys, encoding=encoding, precision=precision, language=language, **extra)
+
+    def analysis_outcomes(self, analysis: str) -> list[str]:
+        key = "finetune_control" if analysis == "control" else analysis
+        return [f"{self.results}/analyses/{analysis}/{language}.parquet" for language in self.study.languages_for(key)]
+
+    def table_behind(self, part: str) -> str:
+        return f"{self.results}/{'summary' if part in ('gains', 'targeted') else f'analyses/{part}'}.tsv"
+
+    def report_parts(self) -> list[str]:
+        study = self.study
+        has_values = "shapley" in study.methods
+        parts = ["figures/gains.svg", "tables/targeted.tex"]
+        for analysis, (files, needs_values, fewest_languages) in _REPORT_PARTS.items():
+            if len(study.languages_for(analysis)) >= fewest_languages and (has_values or not needs_values):
+                parts += files
+        return [f"{self.results}/{part}" for part in parts]
 
     def twins(self) -> dict[str, str]:
         """For each `split/language` that shares its source with another language, one such language."""

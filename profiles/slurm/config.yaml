@@ -1,0 +1,34 @@
+# pip install 'headprune[slurm]' from your checkout or wheel, then: headprune run FILE --profile slurm
+# Copy this folder to add your site's slurm_account and slurm_partition. See docs/clusters.md.
+executor: slurm
+jobs: 64
+latency-wait: 60
+keep-going: true
+rerun-incomplete: true
+# A retry continues from the saved sampling or training state, with more memory and time.
+retries: 2
+
+# No `resources: gpu=1` here: that would allow one GPU job on the whole cluster.
+default-resources:
+  mem_mb: 4000 * attempt
+  runtime: 15 * attempt
+
+set-resources:
+  finetune: { mem_mb: 16000 * attempt, runtime: 240 * attempt }
+  evaluate_control: { mem_mb: 16000 * attempt, runtime: 60 * attempt }
+  describe_model: &load { mem_mb: 8000 * attempt }
+  export_model: *load
+  shapley: &sample { mem_mb: 8000 * attempt, runtime: 120 * attempt }
+  shapley_screen: *sample
+  shapley_shard: *sample
+  reseed_shapley: *sample
+  monte_carlo: *sample
+  evaluate_curves: *sample
+  evaluate_transfer: *sample
+  gradient: &forward { mem_mb: 8000 * attempt, runtime: 60 * attempt }
+  select_mask: *forward
+  reseed_mask: *forward
+  evaluate: *forward
+  evaluate_zero_shot: *forward
+  diagnose: *forward
+  trace_attention: *forward

@@ -1,0 +1,99 @@
+rule plot_table:
+    """Draw the gains, the curves, or a language × language matrix."""
+    input:
+        table=lambda wildcards: plan.table_behind(wildcards.chart),
+    output:
+        svg=report(f"{RESULTS}/figures/{{chart}}.svg", category="Figures", labels={"figure": "{chart}"}),
+        pdf=f"{RESULTS}/figures/{{chart}}.pdf",
+    log:
+        f"{RESULTS}/logs/plot_table/{{chart}}.log",
+    benchmark:
+        f"{RESULTS}/benchmarks/plot_table/{{chart}}.tsv"
+    conda:
+        ENVIRONMENT
+    params:
+        settings=lambda wildcards: plan.settings("report", "metric"),
+    shell:
+        command("plot_table", inputs="table", outputs="svg")
+
+
+rule plot_maps:
+    """Draw each language's layer × head map."""
+    input:
+        scores=expand(f"{RESULTS}/scores/shapley/{{lang}}.parquet", lang=study.languages),
+        masks=expand(f"{RESULTS}/masks/shapley/{{lang}}.json", lang=study.languages),
+    output:
+        svg=report(f"{RESULTS}/figures/maps.svg", category="Figures", labels={"figure": "maps"}),
+        pdf=f"{RESULTS}/figures/maps.pdf",
+    log:
+        f"{RESULTS}/logs/plot_maps.log",
+    benchmark:
+        f"{RESULTS}/benchmarks/plot_maps.tsv"
+    conda:
+        ENVIRONMENT
+    params:
+        settings=lambda wildcards: plan.settings("report", "languages"),
+    shell:
+        command("plot_maps", inputs="scores masks", outputs="svg")
+
+
+rule plot_attention:
+    """Draw chosen heads' attention in every language."""
+    input:
+        scores=expand(f"{RESULTS}/scores/shapley/{{lang}}.parquet", lang=study.languages),
+        views=expand(f"{RESULTS}/analyses/attention/{{lang}}.json", lang=study.languages),
+    output:
+        svg=report(f"{RESULTS}/figures/attention.svg", category="Figures", labels={"figure": "attention"}),
+        table=f"{RESULTS}/analyses/separators.tsv",
+    log:
+        f"{RESULTS}/logs/plot_attention.log",
+    benchmark:
+        f"{RESULTS}/benchmarks/plot_attention.tsv"
+    conda:
+        ENVIRONMENT
+    params:
+        settings=lambda wildcards: plan.settings("report", "languages", heads=study.analyses.attention_heads),
+    shell:
+        command("plot_attention", inputs="scores views", outputs="svg table")
+
+
+rule tabulate:
+    """Lay scores out as the paper's Tables 2 and 3."""
+    input:
+        table=lambda wildcards: plan.table_behind(wildcards.pruning),
+    output:
+        tsv=report(f"{RESULTS}/tables/{{pruning}}.tsv", category="Tables", labels={"table": "{pruning}"}),
+        latex=f"{RESULTS}/tables/{{pruning}}.tex",
+    log:
+        f"{RESULTS}/logs/tabulate/{{pruning}}.log",
+    benchmark:
+        f"{RESULTS}/benchmarks/tabulate/{{pruning}}.tsv"
+    conda:
+        ENVIRONMENT
+    params:
+        settings=lambda wildcards: plan.settings("report", alpha=study.bootstrap.alpha),
+    shell:
+        command("tabulate", inputs="table", outputs="tsv latex")
+
+
+rule write_report:
+    """Put verdicts, gains, figures and provenance in one offline page."""
+    input:
+        summary=f"{RESULTS}/summary.tsv",
+        card=f"{RESULTS}/model.json",
+        diagnostics=expand(f"{RESULTS}/diagnostics/{{lang}}.json", lang=study.languages),
+        scores=expand(f"{RESULTS}/scores/{{method}}/{{lang}}.parquet", method=study.methods, lang=study.languages),
+        outcomes=expand(f"{RESULTS}/outcomes/{{lang}}.parquet", lang=study.languages),
+        parts=plan.report_parts(),
+    output:
+        page=report(f"{RESULTS}/report.html", category="Report", labels={"page": "report"}),
+    log:
+        f"{RESULTS}/logs/write_report.log",
+    benchmark:
+        f"{RESULTS}/benchmarks/write_report.tsv"
+    conda:
+        ENVIRONMENT
+    params:
+        settings=lambda wildcards: plan.settings("report", study=study.model_dump(exclude={"compute"})),
+    shell:
+        command("write_report", inputs="summary card diagnostics scores outcomes parts", outputs="page")

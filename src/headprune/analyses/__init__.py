@@ -1,0 +1,1 @@
+"""The paper's further analyses, from scores, masks and attention."""

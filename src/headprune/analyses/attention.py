@@ -1,0 +1,42 @@
+"""Where each head looks: on one example in full, and at separators over the whole dev subset."""
+
+import numpy as np
+import torch
+from transformers import PreTrainedTokenizerBase
+
+from headprune.artifacts.records import AttentionView
+from headprune.games.batching import length_sorted_batches
+from headprune.games.model_game import ModelGame
+
+
+def attention_view(game: ModelGame, tokenizer: PreTrainedTokenizerBase, language: str, example: int) -> AttentionView:
+    """A head attends mainly to separators in an input when they get over half of its ordinary pieces' attention."""
+    model, corpus = game.model, game.corpus
+    # Fused attention kernels do not return their weights.
+    model.set_attn_implementation("eager")
+    special = torch.tensor(sorted(set(tokenizer.all_special_ids) - {tokenizer.unk_token_id}), device=game.device)
+
+    def weights_for(rows: np.ndarray) -> tuple[torch.Tensor, torch.Tensor]:
+        inputs = corpus.padded(rows, game.device)
+        with torch.no_grad():
+            layers = model(**inputs, output_attentions=True).attentions
+        return torch.cat(layers, dim=1), inputs["input_ids"]  # [examples, heads, from, to]
+
+    mainly_separators = torch.zeros(game.size, device=game.device)
+    for rows in length_sorted_batches(corpus.lengths, game.batch_tokens, padded=True):
+        weights, pieces = weights_for(rows)
+        separators = torch.isin(pieces, special).float()
+        ordinary = 1 - separators
+        mass = torch.einsum("ehft,ef,et->eh", weights, ordinary, separators) / ordinary.sum(1, keepdim=True).clamp(
+            min=1
+        )
+        mainly_separators += (mass > 0.5).sum(0)
+    weights, pieces = weights_for(np.array([example % len(corpus)]))
+    strongest = weights[0].max(-1)
+    return AttentionView(
+        language=language,
+        pieces=[tokenizer.decode([piece]).strip() or "▁" for piece in pieces[0].tolist()],
+        targets=strongest.indices.tolist(),
+        weights=strongest.values.double().round(decimals=3).tolist(),
+        separator_share=(mainly_separators / len(corpus)).tolist(),
+    )

@@ -1,0 +1,64 @@
+"""How heads' scores and masks compare between languages and between seeds."""
+
+from itertools import combinations
+
+import numpy as np
+import pandas as pd
+
+from headprune.artifacts.masks import Mask
+from headprune.artifacts.scores import HeadScores
+
+TOP_HEADS = 20
+
+
+def correlations(scores: dict[str, HeadScores]) -> pd.DataFrame:
+    """Spearman's rho for every ordered pair of languages."""
+    matrix = pd.DataFrame({language: each.values for language, each in scores.items()}).corr(method="spearman")
+    rows = [(language, other, matrix.loc[language, other]) for language in scores for other in scores]
+    return pd.DataFrame(rows, columns=["language", "other", "rho"])
+
+
+def head_types(scores: dict[str, HeadScores]) -> pd.DataFrame:
+    """Agnostic heads are in every language's top 20. Specific ones help one language and harm another, with the two
+    intervals apart; `source` says whether exact marginals back both sides."""
+    languages = np.array(list(scores))
+    value, lower, upper = (
+        np.array([each.table[name] for each in scores.values()]) for name in ("value", "lower", "upper")
+    )
+    exact = np.array([each.measured for each in scores.values()])
+    in_top = (-value).argsort(1, kind="stable").argsort(1) < TOP_HEADS
+    # [helped language, harmed language, head]
+    apart = (value[:, None] > 0) & (value[None] < 0) & (lower[:, None] > upper[None])
+    helps, harms = apart.any(1), apart.any(0)
+    backed = (apart & exact[:, None] & exact[None]).any((0, 1))
+    table = next(iter(scores.values())).model.layout.addresses()
+    table = table.assign(mean=value.mean(0), lowest=value.min(0), highest=value.max(0))
+    agnostic = table.assign(kind="agnostic", helps=" ".join(languages), harms="", source=_source(exact.all(0)))
+    specific = table.assign(
+        kind="specific",
+        helps=[" ".join(languages[column]) for column in helps.T],
+        harms=[" ".join(languages[column]) for column in harms.T],
+        source=_source(backed),
+    )
+    several = len(languages) > 1
+    agnostic = agnostic[(in_top & (value > 0)).all(0) & several].sort_values("mean", ascending=False)
+    # Strongest first: by the weaker of a head's two sides.
+    strength = np.minimum(specific["highest"], -specific["lowest"])[helps.any(0)]
+    return pd.concat([agnostic, specific.loc[strength.sort_values(ascending=False).index]], ignore_index=True)
+
+
+def _source(exact: np.ndarray) -> np.ndarray:
+    return np.where(exact, "exact", "screen")
+
+
+def mask_overlap(language: str, masks: list[Mask]) -> dict[str, object]:
+    """Of masks made with different sampling seeds. Two empty masks agree fully."""
+    closed = [set(np.flatnonzero(mask.gates == 0)) for mask in masks]
+    jaccard = [len(one & other) / len(one | other) if one | other else 1.0 for one, other in combinations(closed, 2)]
+    return {
+        "language": language,
+        "pruned": " ".join(str(len(heads)) for heads in closed),
+        "in_all": len(set.intersection(*closed)),
+        "in_any": len(set.union(*closed)),
+        "jaccard": float(np.mean(jaccard)),
+    }

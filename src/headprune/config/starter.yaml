@@ -1,0 +1,27 @@
+# A headprune study. `headprune check FILE` shows what it understands; `headprune run FILE` runs it.
+# Commented keys show their defaults, or an example.
+
+name: my-study # results go to results/my-study/
+task: token_classification # or text_classification: one text, or a pair
+model: FacebookAI/xlm-roberta-base # a Hub id or a folder
+
+# Remove finetune and data.train for a model that is already fine-tuned.
+finetune: { steps: 1000, learning_rate: 5.0e-5, batch_size: 10 }
+source_language: en
+languages: [en, zh]
+
+data: # files, globs or lists of them: TSV, CSV, CoNLL-U, JSON Lines, Parquet or xlsx
+  train: data/train-en.tsv
+  dev: data/dev-{lang}.*
+  test: data/test-{lang}.*
+  # dev_from_test: true # instead of dev, if the model has seen the dev set
+  # hub: facebook/xnli # instead of files
+  # subset: "{lang}"
+
+# dev_size: 512
+# test_size: null # all of it
+# methods: [shapley, gradient, random]
+# metric: accuracy # or macro_f1, entity_f1
+# label_piece: first # first_nonblank skips a bare word marker
+# selection: { rule: best_prefix } # or { count: 10 }, { fraction: 0.1 }
+# analyses: { zero_shot: true, attention: true }

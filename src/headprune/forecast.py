@@ -1,0 +1,36 @@
+"""A rough forecast of a study's time, from the pieces that each stage sends through the model."""
+
+from headprune.config.study import Study
+from headprune.models.corpus import Corpus
+from headprune.scoring.screened import candidate_count
+
+# In forward passes.
+_WITH_BACKWARD, _TRAINING_STEP, _RERUN = 2.5, 8.0, 0.5
+_SHARE_STILL_SAMPLED = 0.8
+_SECONDS_TO_START_A_JOB = 6
+
+
+def forecast_seconds(
+    study: Study, heads: int, corpora: dict[tuple[str, str], Corpus], dev_rate: float, test_rate: float
+) -> float:
+    """The rates are seconds for one piece's forward pass."""
+    options, seconds = study.shapley, 0.0
+    if study.finetune:
+        pieces = (
+            study.finetune.steps * study.finetune.batch_size * corpora["train", study.source_language].lengths.mean()
+        )
+        seconds += _TRAINING_STEP * pieces * dev_rate
+    flipped = min(heads, candidate_count(options, heads)) if options.estimator == "screened" else heads
+    masks = len(study.methods) + (study.random_masks - 1) * ("random" in study.methods)
+    for language in study.languages:
+        dev, test = corpora["dev", language], corpora["test", language]
+        if options.estimator == "permutation":
+            draws = options.permutations * len(dev) * heads * (1 - options.truncation) * _RERUN
+        else:
+            draws = (options.samples or dev.task.default_samples) * (1 + flipped * _RERUN * _SHARE_STILL_SAMPLED)
+            draws += _WITH_BACKWARD * options.screen_samples * (options.estimator == "screened")
+        # The gradient baseline, the selection's prefixes and the diagnostics.
+        draws += len(dev) * (_WITH_BACKWARD + flipped / 4 * _RERUN + 2)
+        seconds += draws * dev.lengths.mean() * dev_rate + (1 + 0.85 * masks) * test.lengths.sum() * test_rate
+        seconds += 5 * _SECONDS_TO_START_A_JOB
+    return seconds

@@ -1,0 +1,73 @@
+"""Assembles report.html from a study's result files."""
+
+from dataclasses import dataclass
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+import yaml
+from markupsafe import Markup
+
+from headprune.artifacts.outcomes import Outcomes
+from headprune.artifacts.records import Diagnostics, ModelCard
+from headprune.artifacts.scores import HeadScores
+from headprune.artifacts.tables import read_table
+from headprune.config.study import Study
+from headprune.metrics import METRICS
+from headprune.report.plotting import METHOD_NAMES
+from headprune.report.rendering import render
+from headprune.report.score_tables import score_table
+from headprune.report.verdicts import HARMFUL, SHIP, verdict
+
+_PACKAGES = ("headprune", "torch", "transformers", "snakemake", "datasets", "numpy", "scipy", "pandas")
+
+
+@dataclass(frozen=True)
+class Results:
+    summary: Path
+    card: Path
+    diagnostics: list[Path]
+    scores: list[Path]
+    outcomes: list[Path]
+    parts: list[Path]
+    """The figures and tables of the analyses that are switched on, known by their file names."""
+
+
+def report_page(study: Study, results: Results) -> str:
+    summary, alpha = read_table(results.summary), study.bootstrap.alpha
+    parts = {path.name: path for path in results.parts}
+    diagnostics = {each.language: each for each in map(Diagnostics.load, results.diagnostics)}
+    tables = {name.removesuffix(".tsv"): read_table(path) for name, path in parts.items() if name.endswith(".tsv")}
+    # Only our own plotting code writes these files, and it escapes their text.
+    figures = {path.stem: Markup(path.read_text(encoding="utf-8")) for path in parts.values() if path.suffix == ".svg"}
+    main_rows = summary[summary["method"] == study.main_method].to_dict("records")
+    compared = pd.concat([summary, tables["control"]]) if "control" in tables else summary
+    return render(
+        "report.html",
+        study=study,
+        metric=METRICS[study.metric].title,
+        method_names=METHOD_NAMES,
+        verdicts=[verdict(row, alpha) for row in main_rows],
+        tones={SHIP: "good", HARMFUL: "bad"},
+        diagnostics=diagnostics,
+        gains=compared.to_dict("records"),
+        targeted=score_table(compared, alpha),
+        zero_shot=score_table(tables["zero_shot"], alpha) if "zero_shot" in tables else None,
+        tables={name: table.to_dict("records") for name, table in tables.items()},
+        figures=figures,
+        card=ModelCard.load(results.card),
+        costs=_costs(results),
+        settings=yaml.safe_dump(
+            study.model_dump(mode="json", exclude={"compute"}), sort_keys=False, allow_unicode=True
+        ),
+        versions={name: version(name) for name in _PACKAGES},
+    )
+
+
+def _costs(results: Results) -> list[dict[str, Any]]:
+    steps = [
+        (path.stem, f"{METHOD_NAMES[path.parent.name]} scores", HeadScores.load(path).about) for path in results.scores
+    ]
+    steps += [(path.stem, "Test", Outcomes.load(path).about) for path in results.outcomes]
+    return [{"language": language, "step": step, **about} for language, step, about in steps if "flops" in about]

@@ -1,0 +1,59 @@
+"""The look that all figures share, and their files."""
+
+import io
+from collections.abc import Mapping
+from pathlib import Path
+from xml.etree import ElementTree
+
+import matplotlib as mpl
+from matplotlib.figure import Figure
+
+from headprune.artifacts.files import atomic, write_text
+
+METHOD_NAMES = {
+    "shapley": "Shapley",
+    "gradient": "Gradient",
+    "random": "Random",
+    "monte_carlo": "Plain Monte Carlo",
+    "finetune": "Fine-tuned on dev",
+}
+METHOD_COLOURS = {
+    "shapley": "#0072b2",
+    "gradient": "#e69f00",
+    "random": "#8c8c8c",
+    "monte_carlo": "#009e73",
+    "finetune": "#cc79a7",
+}
+_SVG = "http://www.w3.org/2000/svg"
+
+mpl.rcParams.update(
+    {
+        "font.size": 9,
+        "axes.spines.top": False,
+        "axes.spines.right": False,
+        "legend.frameon": False,
+        "svg.fonttype": "none",
+        "svg.hashsalt": "headprune",
+        "text.parse_math": False,
+    }
+)
+ElementTree.register_namespace("", _SVG)
+ElementTree.register_namespace("xlink", "http://www.w3.org/1999/xlink")
+
+
+def save_figure(figure: Figure, svg: Path, hovers: Mapping[str, str] | None = None) -> None:
+    """Write the SVG, and a PDF beside it. `hovers` gives the text to show over each artist, by its gid."""
+    with atomic(svg.with_suffix(".pdf")) as scratch:
+        figure.savefig(scratch, format="pdf", bbox_inches="tight", metadata={"CreationDate": None})
+    drawing = io.BytesIO()
+    figure.savefig(
+        drawing, format="svg", bbox_inches="tight", metadata=dict.fromkeys(("Date", "Creator", "Format", "Type"))
+    )
+    root = ElementTree.fromstring(drawing.getvalue())
+    for group in list(root.iter(f"{{{_SVG}}}g")):
+        # Several figures share the report's page, where ids must be unique. Nothing refers to a group's.
+        if text := (hovers or {}).get(group.attrib.pop("id", "")):
+            title = ElementTree.Element(f"{{{_SVG}}}title")
+            title.text = text
+            group.insert(0, title)
+    write_text(svg, ElementTree.tostring(root, encoding="unicode"))

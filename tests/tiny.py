@@ -1,0 +1,138 @@
+"""Tiny random models, and data whose labels make one of their heads harmful."""
+
+import copy
+import functools
+import string
+
+import numpy as np
+import torch
+import transformers
+from tokenizers import Tokenizer, decoders, models, normalizers, pre_tokenizers, processors
+
+from headprune.artifacts.examples import Example
+from headprune.config.study import Encoding
+from headprune.games.model_game import ModelGame
+from headprune.models.corpus import Corpus
+
+TAGGING, TEXTS = "token_classification", "text_classification"
+LABELS = ["NOUN", "VERB", "ADJ"]
+LAYERS, HEADS, WIDTH = 3, 4, 8
+SIZES = {"hidden_size": HEADS * WIDTH, "num_hidden_layers": LAYERS, "num_attention_heads": HEADS, "intermediate_size": 48}
+RELATIVE = {"relative_attention": True, "pos_att_type": ["p2c", "c2p"], "position_biased_input": False, "pooler_hidden_size": 32}
+# name: (model type, config, the output projection of layer {})
+ARCHITECTURES = {
+    "bert": ("bert", SIZES, "bert.encoder.layer.{}.attention.output.dense"),
+    "roberta": ("roberta", SIZES | {"type_vocab_size": 1}, "roberta.encoder.layer.{}.attention.output.dense"),
+    "xlm-roberta": ("xlm-roberta", SIZES | {"hidden_act": "relu"}, "roberta.encoder.layer.{}.attention.output.dense"),
+    "distilbert": (
+        "distilbert",
+        {"dim": 32, "n_layers": LAYERS, "n_heads": HEADS, "hidden_dim": 48},
+        "distilbert.transformer.layer.{}.attention.out_lin",
+    ),
+    "deberta-v3": (
+        "deberta-v2",
+        SIZES | RELATIVE | {"position_buckets": 8, "share_att_key": True, "norm_rel_ebd": "layer_norm"},
+        "deberta.encoder.layer.{}.attention.output.dense",
+    ),
+    "deberta-v2": ("deberta-v2", SIZES | RELATIVE | {"max_relative_positions": 6}, "deberta.encoder.layer.{}.attention.output.dense"),
+    "deberta-v2-conv": ("deberta-v2", SIZES | RELATIVE | {"conv_kernel_size": 3}, "deberta.encoder.layer.{}.attention.output.dense"),
+}
+WORDS = [first + second for first in "bdklmn" for second in "aeiou"]
+PIECES = ["<s>", "<pad>", "</s>", "<unk>", "▁", *(f"▁{word}" for word in WORDS), *string.ascii_lowercase, *"<>/&=一二三"]
+
+
+@functools.cache
+def tokenizer():
+    """Known words are one piece; anything else starts with a bare marker. A zero-width space gives no piece."""
+    core = Tokenizer(models.Unigram([(piece, -1.0) for piece in PIECES], unk_id=3))
+    core.normalizer = normalizers.Replace("\u200b", "")
+    core.pre_tokenizer, core.decoder = pre_tokenizers.Metaspace(), decoders.Metaspace()
+    core.post_processor = processors.TemplateProcessing("<s> $A </s>", "<s> $A </s> $B:1 </s>:1", [("<s>", 0), ("</s>", 2)])
+    special = {"bos_token": "<s>", "pad_token": "<pad>", "eos_token": "</s>", "unk_token": "<unk>"}
+    return transformers.PreTrainedTokenizerFast(tokenizer_object=core, **special)
+
+
+def model(architecture="bert", task=TAGGING, seed=0):
+    model_type, sizes, _ = ARCHITECTURES[architecture]
+    config = transformers.AutoConfig.for_model(
+        model_type, vocab_size=len(PIECES), pad_token_id=1, max_position_embeddings=66, id2label=dict(enumerate(LABELS)), **sizes
+    )
+    auto = transformers.AutoModelForTokenClassification if task == TAGGING else transformers.AutoModelForSequenceClassification
+    torch.manual_seed(seed)
+    built = auto.from_config(config).eval().requires_grad_(False)
+    # Fresh biases are zero and fresh weights tiny, which would hide most mistakes.
+    for name, weight in built.named_parameters():
+        is_scale = "norm" in name.lower() and weight.ndim == 1 and name.endswith("weight")
+        weight.normal_(1.0 if is_scale else 0.0, 0.2 if weight.ndim == 2 else 0.05)
+    return built
+
+
+def with_scaled_columns(original, gates, architecture="bert"):
+    """The independent answer: a copy whose output projections have each head's columns times its gate."""
+    edited = copy.deepcopy(original)
+    for (layer, head), gate in np.ndenumerate(gates):
+        projection = edited.get_submodule(ARCHITECTURES[architecture][2].format(layer))
+        projection.weight.data[:, head * WIDTH : (head + 1) * WIDTH] *= float(gate)
+    return edited
+
+
+def gates_with(*heads, gate=0.0):
+    gates = np.ones((LAYERS, HEADS), np.float32)
+    for head in heads:
+        gates[head] = gate
+    return gates
+
+
+def examples(count, task=TAGGING, seed=0):
+    random = np.random.default_rng(seed)
+
+    def words():
+        return [str(word) for word in random.choice([*WORDS, "xy", "一二"], random.integers(3, 12))]
+
+    made = []
+    for _ in range(count):
+        texts = words() if task == TAGGING else [" ".join(words()), " ".join(words())]
+        labels = random.choice(LABELS, len(texts) if task == TAGGING else 1)
+        made.append(Example(tuple(texts), tuple(map(str, labels))))
+    return made
+
+
+def stock_logits(stock, example, task=TAGGING):
+    """One example alone through Transformers, read at each word's first piece."""
+    if task == TEXTS:
+        inputs = tokenizer()(*example.texts, return_tensors="pt")
+        return stock(**inputs).logits
+    inputs = tokenizer()(list(example.texts), is_split_into_words=True, return_tensors="pt")
+    return stock(**inputs).logits[0, [inputs.word_to_tokens(word).start for word in range(len(example.texts))]]
+
+
+def planted_model(*heads):
+    """These heads are loud, so that closing one changes many answers."""
+    return with_scaled_columns(model(), gates_with(*heads, gate=4.0))
+
+
+def harmed_by(head, planted, count, seed=0):
+    """Sentences tagged by the model with `head` closed, so that closing it is exactly right."""
+    teacher = with_scaled_columns(planted, gates_with(head))
+    return [
+        Example(example.texts, tuple(LABELS[index] for index in stock_logits(teacher, example).argmax(-1)))
+        for example in examples(count, seed=seed)
+    ]
+
+
+def game(stock, items, task=TAGGING, dtype=torch.float32, batch_tokens=None, fast=True, **encoding):
+    corpus = Corpus(stock, tokenizer(), items, Encoding(task=task, **encoding))
+    return ModelGame(stock, corpus, dtype, batch_tokens, fast=fast)
+
+
+def save(stock, folder):
+    stock.save_pretrained(folder)
+    tokenizer().save_pretrained(folder)
+    return folder
+
+
+def write_tagged(path, items):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    sentences = ["".join(f"{word}\t{tag}\n" for word, tag in zip(item.texts, item.labels, strict=True)) for item in items]
+    path.write_text("\n".join(sentences), encoding="utf-8")
+    return path

@@ -1,0 +1,78 @@
+import numpy as np
+import pytest
+import tiny
+import torch
+from torch.utils.flop_counter import FlopCounterMode
+
+from headprune.games.batching import length_sorted_batches
+from headprune.games.packed import PackedEngine
+from headprune.models.devices import claim_device
+
+SIZE = tiny.LAYERS * tiny.HEADS
+
+
+@pytest.mark.parametrize("padded", [False, True])
+def test_batches_keep_to_the_budget_and_lose_nothing(padded):
+    lengths = np.random.default_rng(0).integers(1, 130, 500)
+    batches = length_sorted_batches(lengths, 120, padded)
+    assert sorted(np.concatenate(batches)) == list(range(500))
+    for batch in batches:
+        assert len(batch) == 1 or (lengths[batch].max() * len(batch) if padded else lengths[batch].sum()) <= 120
+
+
+def test_batches_shrink_after_running_out_of_memory():
+    model, items, gates = tiny.model(), tiny.examples(40), np.ones((1, 40, SIZE))
+    game = tiny.game(model, items)
+    logits = game.engine.logits
+
+    def cramped(corpus, rows, *rest):
+        if corpus.lengths[rows].sum() > 60:
+            raise torch.OutOfMemoryError("CUDA out of memory")
+        return logits(corpus, rows, *rest)
+
+    game.engine.logits = cramped
+    np.testing.assert_array_equal(game.play(np.arange(40), gates), tiny.game(model, items).play(np.arange(40), gates))
+    assert game.batch_tokens <= 60
+
+
+def test_duplicate_masks_are_free_and_masks_share_their_lower_layers():
+    def cost(*masks):
+        game = tiny.game(tiny.model(), tiny.examples(20))
+        game.predict(np.stack(masks))
+        return game.flops
+
+    plain, top = tiny.gates_with(), tiny.gates_with((2, 0))
+    assert cost(plain, top, plain, top) == cost(plain, top) < 1.25 * cost(plain)
+
+
+def test_predictions_come_back_in_the_order_of_the_masks():
+    game = tiny.game(tiny.planted_model((0, 1)), tiny.examples(20), batch_tokens=50)
+    masks = [tiny.gates_with(), tiny.gates_with((0, 1)), tiny.gates_with((2, 2), (1, 0)), tiny.gates_with()]
+    for mask, together in zip(masks, game.predict(np.stack(masks)), strict=True):
+        assert np.concatenate(together).tolist() == np.concatenate(game.predict(mask[None])[0]).tolist()
+
+
+@pytest.mark.parametrize("architecture", ["bert", "deberta-v3"])
+def test_flops_agree_with_torchs_counter(architecture, monkeypatch):
+    # The counter does not know oneDNN's operators.
+    monkeypatch.setattr("headprune.games.dense._can_prepack", lambda *_: False)
+    game = tiny.game(tiny.model(architecture), tiny.examples(20), dtype=torch.bfloat16)
+    assert game.engine
+    with FlopCounterMode(display=False) as counter:
+        game.play(np.arange(20), np.random.default_rng(0).random((3, 20, SIZE)) > 0.2)
+    # Ours leaves out the task head.
+    assert game.flops == pytest.approx(counter.get_total_flops(), rel=0.01)
+
+
+@pytest.mark.parametrize("architecture", ["xlm-roberta", "deberta-v3"])
+def test_the_inner_loop_never_reads_a_value_on_the_host(architecture):
+    """Meta tensors have no values, so anything that would make the host wait for a GPU raises here."""
+    corpus = tiny.game(tiny.model(architecture), tiny.examples(6)).corpus
+    engine, rows = PackedEngine(tiny.model(architecture).to("meta"), torch.bfloat16), np.arange(6)
+    slots = corpus.slots(rows, torch.device("meta"))
+    gates = torch.ones(3, 6, tiny.LAYERS, tiny.HEADS, device="meta")
+    assert [each.shape for each in engine.logits(corpus, rows, slots, gates, [0, 2, 1])] == [(len(slots.gold), 3)] * 3
+
+
+def test_jobs_take_different_devices_before_they_share_one(tmp_path):
+    assert [claim_device(["first", "second"], tmp_path) for _ in range(4)] == [0, 1, 0, 1]

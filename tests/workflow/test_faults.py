@@ -1,0 +1,66 @@
+"""Kills, bad files and replaced inputs never give a stale or partial result."""
+
+import os
+import signal
+import subprocess
+import time
+
+import pandas as pd
+import tiny
+from studies import HARMFUL
+
+SCORES = "results/tiny/scores/shapley/en.parquet"
+
+
+def test_a_run_killed_while_sampling_gives_the_same_table(finished):
+    expected = pd.read_parquet(finished.folder / SCORES)
+    for path in [finished.folder / SCORES, *finished.results.glob("state/*")]:
+        path.unlink()
+    log = finished.results / "logs/shapley/en.log"
+    log.unlink()
+    process = subprocess.Popen(finished.command(SCORES, "--cores", "1"), cwd=finished.folder, start_new_session=True, stderr=subprocess.DEVNULL)
+    while not log.exists():
+        assert process.poll() is None
+        time.sleep(0.05)
+    os.killpg(process.pid, signal.SIGKILL)
+    process.wait()
+    assert not (finished.folder / SCORES).exists()
+    finished.run("--unlock")
+    finished.run(SCORES, "--rerun-incomplete")
+    pd.testing.assert_frame_equal(pd.read_parquet(finished.folder / SCORES), expected, check_exact=True)
+
+
+def test_saved_state_is_not_used_for_a_replaced_checkpoint(finished):
+    def planted_value():
+        table = pd.read_parquet(finished.folder / SCORES).set_index(["layer", "head"])
+        return table.loc[HARMFUL["en"], "value"]
+
+    assert planted_value() < -0.01
+    silenced = tiny.with_scaled_columns(tiny.planted_model(*HARMFUL.values()), tiny.gates_with(HARMFUL["en"]))
+    tiny.save(silenced, finished.folder / "model")
+    finished.run(SCORES)
+    assert planted_value() == 0
+
+
+def test_one_languages_bad_file_does_not_stop_the_others(finished):
+    with (finished.folder / "data/dev-zh.tsv").open("a") as handle:
+        handle.write("\nba\tNOUM\n")
+    (finished.results / "outcomes/no.parquet").unlink()
+    output = finished.configure(languages=["zh", "no"]).run("--keep-going", fails=True)
+    assert "dev-zh.tsv, line" in output
+    assert "NOUM" in (finished.results / "logs/sample_dev/zh.log").read_text()
+    assert (finished.results / "outcomes/no.parquet").exists()
+
+
+def test_one_file_for_two_languages_needs_a_language_column(finished):
+    finished.configure(data={"dev": "data/dev-en.tsv", "test": "data/test-{lang}.tsv"})
+    assert "the same dev examples" in finished.run("results/tiny/examples/dev/no.parquet", fails=True)
+
+
+def test_shards_give_the_same_table(finished):
+    expected = pd.read_parquet(finished.folder / SCORES)
+    for path in finished.results.glob("state/*"):
+        path.unlink()
+    output = finished.configure(shapley={"shards": 2}).run(SCORES)
+    assert output.count("rule shapley_shard:") == 2
+    pd.testing.assert_frame_equal(pd.read_parquet(finished.folder / SCORES), expected, check_exact=True)

@@ -1,0 +1,74 @@
+"""Only what a change affects is computed again, and all that it affects is."""
+
+import os
+import re
+
+import pytest
+import tiny
+
+SUMMARIES = {"summarise", "plot_table", "plot_maps", "correlate_languages", "type_heads", "tabulate", "write_report", "all"}
+
+
+def rules(jobs):
+    return {job.split(":")[0] for job in jobs}
+
+
+def test_a_second_run_does_nothing(finished):
+    assert "Nothing to be done" in finished.run()
+
+
+def test_where_jobs_run_reruns_nothing(finished):
+    assert finished.configure(compute={"device": "cpu", "threads": 2, "batch_tokens": 99, "gpus": 0}).planned() == set()
+
+
+def test_adding_a_language_runs_only_it_and_the_summary(finished):
+    jobs = finished.configure(languages=["zh", "en", "no"]).planned()
+    assert {"shapley:zh", "evaluate:zh", "summarise"} <= jobs
+    assert all(job.endswith(":zh") for job in jobs - SUMMARIES)
+
+
+def test_removing_a_language_reruns_only_the_summary(finished):
+    assert {"summarise"} <= finished.configure(languages=["en"]).planned() <= SUMMARIES
+
+
+@pytest.mark.parametrize("older", [False, True], ids=["edited", "swapped for an older file"])
+def test_changing_a_dev_file_reruns_only_its_language(finished, older):
+    path = finished.folder / "data/dev-no.tsv"
+    path.write_text(path.read_text().replace("ba\t", "de\t"))
+    if older:
+        os.utime(path, (1e9, 1e9))
+    jobs = finished.planned()
+    assert {"shapley:no", "summarise"} <= jobs
+    assert all(job.endswith(":no") for job in jobs - SUMMARIES)
+
+
+def test_changing_a_test_file_rescores_nothing(finished):
+    path = finished.folder / "data/test-no.tsv"
+    path.write_text(path.read_text().replace("ba\t", "de\t"))
+    assert finished.planned() - SUMMARIES == {"sample_test:no", "evaluate:no", "diagnose:no"}
+
+
+def test_changing_the_selection_recomputes_no_score(finished):
+    jobs = finished.configure(selection={"rule": "negative_value"}).planned()
+    assert rules(jobs - SUMMARIES) == {"select_mask", "match_mask", "evaluate", "diagnose"}
+
+
+def test_changing_the_bootstrap_reruns_only_the_summary(finished):
+    assert {"summarise"} <= finished.configure(bootstrap={"resamples": 500}).planned() <= SUMMARIES
+
+
+def test_a_checkpoint_replaced_in_place_reruns_every_language(finished):
+    weights = finished.folder / "model/model.safetensors"
+    before = weights.stat()
+    tiny.save(tiny.model(seed=5), finished.folder / "model")
+    os.utime(weights, ns=(before.st_atime_ns, before.st_mtime_ns))
+    assert {"shapley:en", "shapley:no", "gradient:en", "evaluate:no"} <= finished.planned()
+
+
+def test_no_score_or_mask_descends_from_test_data(finished):
+    finished.configure(shapley={"shards": 2}, analyses={"stability": True, "curves": True})
+    targets = [f"results/tiny/masks/{method}/en.json" for method in ("shapley", "gradient", "random")]
+    targets += ["results/tiny/scores/monte_carlo/en.parquet", "results/tiny/analyses/stability.tsv"]
+    inputs = " ".join(re.findall(r"^    input: (.*)", finished.run(*targets, "-n", "--forceall"), re.MULTILINE))
+    assert "data/dev-en.tsv" in inputs
+    assert not re.search(r"data/test-|examples/test/|outcomes/", inputs)

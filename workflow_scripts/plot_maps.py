@@ -1,0 +1,18 @@
+"""Draw the layer × head maps."""
+
+from pathlib import Path
+
+from headprune.artifacts.masks import Mask
+from headprune.artifacts.scores import HeadScores
+from headprune.report.maps import plot_maps
+from headprune.workflow.jobs import run
+
+
+def main(scores: list[Path], masks: list[Path], svg: Path) -> None:
+    plot_maps(
+        {path.stem: HeadScores.load(path) for path in scores}, {path.stem: Mask.load(path) for path in masks}, svg
+    )
+
+
+if __name__ == "__main__":
+    run(main)

@@ -1,0 +1,25 @@
+"""Write report.html."""
+
+from pathlib import Path
+
+from headprune.artifacts.files import write_text
+from headprune.config.study import Study
+from headprune.report.page import Results, report_page
+from headprune.workflow.jobs import run
+
+
+def main(
+    study: Study,
+    summary: Path,
+    card: Path,
+    diagnostics: list[Path],
+    scores: list[Path],
+    outcomes: list[Path],
+    parts: list[Path],
+    page: Path,
+) -> None:
+    write_text(page, report_page(study, Results(summary, card, diagnostics, scores, outcomes, parts)))
+
+
+if __name__ == "__main__":
+    run(main)
