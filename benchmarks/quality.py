@@ -7,20 +7,18 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from cases import read_dev
 from shapiq_peer import APPROXIMATORS, shapiq_values
 
 from headprune.artifacts.examples import Examples
 from headprune.artifacts.fingerprints import model_fingerprint
 from headprune.artifacts.ledger import Ledger
 from headprune.artifacts.tables import write_table
-from headprune.config.data import Source, TaskName
+from headprune.config.data import TaskName
 from headprune.config.study import Compute, Encoding, Precision, Shapley
-from headprune.data.labels import match_labels
-from headprune.data.reading import read_examples
 from headprune.data.subsets import dev_subset
 from headprune.games.loading import GameMaker
 from headprune.games.model_game import ModelGame
-from headprune.models.checkpoints import output_names
 from headprune.scoring.sampling import Sampler
 from headprune.scoring.shapley import estimate, open_ledger
 
@@ -36,8 +34,7 @@ class Case:
         self, checkpoint: Path, file: Path, task: TaskName, output: Path, precision: Precision = "bf16"
     ) -> None:
         game_for, encoding = GameMaker(checkpoint, task, precision, Compute()), Encoding(task=task)
-        examples = read_examples(Source(language="", split="dev", files=[str(file)]), task)
-        examples = match_labels(examples, output_names(game_for.model))
+        examples = read_dev(file, task, checkpoint)
         lengths = game_for(examples, encoding).corpus.lengths
         short = [item for item, length in zip(examples.items, lengths, strict=True) if length <= MOST_PIECES]
         self.game: ModelGame = game_for(dev_subset(Examples(short), EXAMPLES, seed=0), encoding)

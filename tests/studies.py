@@ -49,7 +49,16 @@ class Study:
         return self
 
     def command(self, *options):
-        return [sys.executable, "-m", "snakemake", "-s", str(ROOT / "Snakefile"), *options, "--configfile", "study.yaml"]
+        return [
+            sys.executable,
+            "-m",
+            "snakemake",
+            "-s",
+            str(ROOT / "Snakefile"),
+            *options,
+            "--configfile",
+            "study.yaml",
+        ]
 
     def run(self, *options, fails=False, env=None):
         """Everything that Snakemake printed."""
@@ -67,6 +76,8 @@ class Study:
 
 
 def run(command, folder, fails=False, env=None):
-    done = subprocess.run(command, cwd=folder, env=os.environ | (env or {}), stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
+    done = subprocess.run(
+        command, cwd=folder, env=os.environ | (env or {}), stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
+    )
     assert (done.returncode != 0) == fails, done.stdout[-6000:]
     return done.stdout

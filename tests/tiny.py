@@ -17,8 +17,18 @@ from headprune.models.corpus import Corpus
 TAGGING, TEXTS = "token_classification", "text_classification"
 LABELS = ["NOUN", "VERB", "ADJ"]
 LAYERS, HEADS, WIDTH = 3, 4, 8
-SIZES = {"hidden_size": HEADS * WIDTH, "num_hidden_layers": LAYERS, "num_attention_heads": HEADS, "intermediate_size": 48}
-RELATIVE = {"relative_attention": True, "pos_att_type": ["p2c", "c2p"], "position_biased_input": False, "pooler_hidden_size": 32}
+SIZES = {
+    "hidden_size": HEADS * WIDTH,
+    "num_hidden_layers": LAYERS,
+    "num_attention_heads": HEADS,
+    "intermediate_size": 48,
+}
+RELATIVE = {
+    "relative_attention": True,
+    "pos_att_type": ["p2c", "c2p"],
+    "position_biased_input": False,
+    "pooler_hidden_size": 32,
+}
 # name: (model type, config, the output projection of layer {})
 ARCHITECTURES = {
     "bert": ("bert", SIZES, "bert.encoder.layer.{}.attention.output.dense"),
@@ -34,11 +44,28 @@ ARCHITECTURES = {
         SIZES | RELATIVE | {"position_buckets": 8, "share_att_key": True, "norm_rel_ebd": "layer_norm"},
         "deberta.encoder.layer.{}.attention.output.dense",
     ),
-    "deberta-v2": ("deberta-v2", SIZES | RELATIVE | {"max_relative_positions": 6}, "deberta.encoder.layer.{}.attention.output.dense"),
-    "deberta-v2-conv": ("deberta-v2", SIZES | RELATIVE | {"conv_kernel_size": 3}, "deberta.encoder.layer.{}.attention.output.dense"),
+    "deberta-v2": (
+        "deberta-v2",
+        SIZES | RELATIVE | {"max_relative_positions": 6},
+        "deberta.encoder.layer.{}.attention.output.dense",
+    ),
+    "deberta-v2-conv": (
+        "deberta-v2",
+        SIZES | RELATIVE | {"conv_kernel_size": 3},
+        "deberta.encoder.layer.{}.attention.output.dense",
+    ),
 }
 WORDS = [first + second for first in "bdklmn" for second in "aeiou"]
-PIECES = ["<s>", "<pad>", "</s>", "<unk>", "▁", *(f"▁{word}" for word in WORDS), *string.ascii_lowercase, *"<>/&=一二三"]
+PIECES = [
+    "<s>",
+    "<pad>",
+    "</s>",
+    "<unk>",
+    "▁",
+    *(f"▁{word}" for word in WORDS),
+    *string.ascii_lowercase,
+    *"<>/&=一二三",
+]
 
 
 @functools.cache
@@ -47,7 +74,9 @@ def tokenizer():
     core = Tokenizer(models.Unigram([(piece, -1.0) for piece in PIECES], unk_id=3))
     core.normalizer = normalizers.Replace("\u200b", "")
     core.pre_tokenizer, core.decoder = pre_tokenizers.Metaspace(), decoders.Metaspace()
-    core.post_processor = processors.TemplateProcessing("<s> $A </s>", "<s> $A </s> $B:1 </s>:1", [("<s>", 0), ("</s>", 2)])
+    core.post_processor = processors.TemplateProcessing(
+        "<s> $A </s>", "<s> $A </s> $B:1 </s>:1", [("<s>", 0), ("</s>", 2)]
+    )
     special = {"bos_token": "<s>", "pad_token": "<pad>", "eos_token": "</s>", "unk_token": "<unk>"}
     return transformers.PreTrainedTokenizerFast(tokenizer_object=core, **special)
 
@@ -55,9 +84,18 @@ def tokenizer():
 def model(architecture="bert", task=TAGGING, seed=0):
     model_type, sizes, _ = ARCHITECTURES[architecture]
     config = transformers.AutoConfig.for_model(
-        model_type, vocab_size=len(PIECES), pad_token_id=1, max_position_embeddings=66, id2label=dict(enumerate(LABELS)), **sizes
+        model_type,
+        vocab_size=len(PIECES),
+        pad_token_id=1,
+        max_position_embeddings=66,
+        id2label=dict(enumerate(LABELS)),
+        **sizes,
     )
-    auto = transformers.AutoModelForTokenClassification if task == TAGGING else transformers.AutoModelForSequenceClassification
+    auto = (
+        transformers.AutoModelForTokenClassification
+        if task == TAGGING
+        else transformers.AutoModelForSequenceClassification
+    )
     torch.manual_seed(seed)
     built = auto.from_config(config).eval().requires_grad_(False)
     # Fresh biases are zero and fresh weights tiny, which would hide most mistakes.
@@ -107,8 +145,18 @@ def stock_logits(stock, example, task=TAGGING):
 
 
 def planted_model(*heads):
-    """These heads are loud, so that closing one changes many answers."""
-    return with_scaled_columns(model(), gates_with(*heads, gate=4.0))
+    """A confident model with quiet heads, except these: each pushes every word towards a label of its own."""
+    planted = with_scaled_columns(model(), np.full((LAYERS, HEADS), 0.15))
+    planted.bert.embeddings.word_embeddings.weight *= 4
+    planted.classifier.weight *= 2
+    for layer in planted.bert.encoder.layer:
+        layer.output.dense.weight *= 0.2
+    for label, (layer, head) in enumerate(heads):
+        attention, columns = planted.bert.encoder.layer[layer].attention, slice(head * WIDTH, (head + 1) * WIDTH)
+        attention.self.value.weight[columns], attention.self.value.bias[columns] = 0, 1
+        push = planted.classifier.weight[label]
+        attention.output.dense.weight[:, columns] = (1.2 * push / push.norm() / WIDTH)[:, None]
+    return planted
 
 
 def harmed_by(head, planted, count, seed=0):
@@ -133,6 +181,8 @@ def save(stock, folder):
 
 def write_tagged(path, items):
     path.parent.mkdir(parents=True, exist_ok=True)
-    sentences = ["".join(f"{word}\t{tag}\n" for word, tag in zip(item.texts, item.labels, strict=True)) for item in items]
+    sentences = [
+        "".join(f"{word}\t{tag}\n" for word, tag in zip(item.texts, item.labels, strict=True)) for item in items
+    ]
     path.write_text("\n".join(sentences), encoding="utf-8")
     return path

@@ -24,7 +24,9 @@ def batch():
 def engine_logits(game, gates, restarts):
     rows = np.arange(len(game.corpus))
     gates = torch.tensor(gates, dtype=torch.float32).view(len(gates), len(rows), tiny.LAYERS, tiny.HEADS)
-    return torch.stack(list(game.engine.logits(game.corpus, rows, game.corpus.slots(rows, game.device), gates, restarts)))
+    return torch.stack(
+        list(game.engine.logits(game.corpus, rows, game.corpus.slots(rows, game.device), gates, restarts))
+    )
 
 
 def test_every_family_has_a_test_model():
@@ -79,11 +81,15 @@ def test_the_fast_path_equals_the_plain_one(architecture, task, padded):
     for index, head in enumerate([11, 5, 2, 9], start=1):
         variants[index:, :, head] ^= True
     restarts = [0, 2, 1, 0, 2]
-    torch.testing.assert_close(engine_logits(fast, variants, restarts), engine_logits(plain, variants, restarts), atol=1e-4, rtol=1e-4)
+    torch.testing.assert_close(
+        engine_logits(fast, variants, restarts), engine_logits(plain, variants, restarts), atol=1e-4, rtol=1e-4
+    )
     rows = np.arange(9)
     np.testing.assert_array_equal(fast.play(rows, variants), plain.play(rows, variants))
     for objective in ("loss", "smooth_metric"):
-        np.testing.assert_allclose(fast.slopes(rows, variants[0], objective), plain.slopes(rows, variants[0], objective), atol=1e-4)
+        np.testing.assert_allclose(
+            fast.slopes(rows, variants[0], objective), plain.slopes(rows, variants[0], objective), atol=1e-4
+        )
 
 
 @EVERY_FAMILY

@@ -42,11 +42,16 @@ def test_gradient_scores_take_the_absolute_value_for_each_example(task):
         gold = torch.tensor([tiny.LABELS.index(label) for label in item.labels])
         loss = torch.nn.functional.cross_entropy(tiny.stock_logits(model, item, task), gold)
         for layer, gradient in enumerate(torch.autograd.grad(loss, weights)):
-            sizes[layer] += (gradient * weights[layer].detach()).view(-1, tiny.HEADS, tiny.WIDTH).sum((0, 2)).abs().numpy()
+            sizes[layer] += (
+                (gradient * weights[layer].detach()).view(-1, tiny.HEADS, tiny.WIDTH).sum((0, 2)).abs().numpy()
+            )
     scores = headprune.Pruner(model, tiny.tokenizer()).score(items, "gradient", precision="fp32")
     np.testing.assert_allclose(scores.values, (sizes / np.linalg.norm(sizes, axis=1, keepdims=True)).ravel(), atol=1e-4)
 
 
 def test_random_scores_follow_the_seed(model):
-    first, again, other = (headprune.Pruner(model, tiny.tokenizer(), seed=seed).score(tiny.examples(2), "random").values for seed in (0, 0, 1))
+    first, again, other = (
+        headprune.Pruner(model, tiny.tokenizer(), seed=seed).score(tiny.examples(2), "random").values
+        for seed in (0, 0, 1)
+    )
     assert first.tolist() == again.tolist() != other.tolist()

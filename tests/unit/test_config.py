@@ -25,7 +25,12 @@ def test_yaml_does_not_guess_types(tmp_path):
 
 def test_a_minimal_config_gets_neutral_defaults(tmp_path):
     study = load(tmp_path)
-    assert (study.finetune, study.dev_size, study.test_precision, study.shapley.estimator) == (None, 512, "fp32", "screened")
+    assert (study.finetune, study.dev_size, study.test_precision, study.shapley.estimator) == (
+        None,
+        512,
+        "fp32",
+        "screened",
+    )
 
 
 def test_overrides_merge_key_by_key(tmp_path):
@@ -74,7 +79,11 @@ def test_one_key_turns_the_hub_into_a_folder(tmp_path):
         find_source(local, "dev", "ar", [tmp_path])
 
 
-@pytest.mark.parametrize("path", [ROOT / "config.yaml", ROOT / "src/headprune/config/starter.yaml", *ROOT.glob("examples/*.yaml")], ids=lambda path: path.name)
+@pytest.mark.parametrize(
+    "path",
+    [ROOT / "config.yaml", ROOT / "src/headprune/config/starter.yaml", *ROOT.glob("examples/*.yaml")],
+    ids=lambda path: path.name,
+)
 def test_shipped_configs_are_valid(path):
     assert load_study([path]).languages
 

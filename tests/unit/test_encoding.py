@@ -15,7 +15,9 @@ def read_pieces(item):
     return [tiny.PIECES[item.pieces[slot]] for slot in item.slots]
 
 
-@pytest.mark.parametrize(("setting", "pieces"), [("first", ["▁ba", "▁", "▁de"]), ("first_nonblank", ["▁ba", "一", "▁de"])])
+@pytest.mark.parametrize(
+    ("setting", "pieces"), [("first", ["▁ba", "▁", "▁de"]), ("first_nonblank", ["▁ba", "一", "▁de"])]
+)
 def test_the_label_piece_setting(setting, pieces):
     (item,) = tagging.encode([sentence("ba", "一二", "de")], tiny.tokenizer(), 64, setting)
     assert (read_pieces(item), item.bare) == (pieces, 1)

@@ -107,11 +107,15 @@ def test_shards_merge_exactly(estimator, count, tmp_path):
         estimator(shard, SMALL)
         shard.ledger.save(tmp_path / "shard.npz")
         merged.ledger.absorb(tmp_path / "shard.npz")
-    pd.testing.assert_frame_equal(estimator(merged, SMALL), estimator(Sampler(whole_game(), 0.5, 0), SMALL), check_exact=True)
+    pd.testing.assert_frame_equal(
+        estimator(merged, SMALL), estimator(Sampler(whole_game(), 0.5, 0), SMALL), check_exact=True
+    )
     assert merged.game.flops == 0
 
 
-@pytest.mark.parametrize("damage", [lambda data: data[: len(data) // 2], lambda data: b"", lambda data: data[:900] + b"\1" * 9 + data[909:]])
+@pytest.mark.parametrize(
+    "damage", [lambda data: data[: len(data) // 2], lambda data: b"", lambda data: data[:900] + b"\1" * 9 + data[909:]]
+)
 def test_damaged_state_is_measured_again(damage, tmp_path, caplog):
     path = tmp_path / "state.npz"
     sampler = Sampler(whole_game(), 0.5, 0, Ledger(path))

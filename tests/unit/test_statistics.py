@@ -30,7 +30,11 @@ def test_metrics_agree_with_scikit_learn_and_seqeval(labels, seed):
     said = noisy_tags(random, gold, 0.3, len(labels))
     flat = np.concatenate(gold), np.concatenate(said)
     named = ([[labels[index] for index in ids] for ids in side] for side in (gold, said))
-    expected = {"accuracy": accuracy_score(*flat), "macro_f1": f1_score(*flat, average="macro"), "entity_f1": entity_f1(*named)}
+    expected = {
+        "accuracy": accuracy_score(*flat),
+        "macro_f1": f1_score(*flat, average="macro"),
+        "entity_f1": entity_f1(*named),
+    }
     assert {name: metric.of(said, gold, labels) for name, metric in METRICS.items()} == pytest.approx(expected)
 
 
@@ -48,7 +52,9 @@ def test_the_bootstrap_holds_its_level_without_an_effect(clustered):
         words = np.ones(80, int) if clustered else random.integers(3, 30, 80)
         counts = tallies(words, *random.binomial(words, random.beta(5, 2, (2, 80))))
         repeats = 3 if clustered else 1
-        found = paired_bootstrap(counts.repeat(repeats, 0), np.arange(80).repeat(repeats), ACCURACY, Bootstrap(resamples=400), seed)
+        found = paired_bootstrap(
+            counts.repeat(repeats, 0), np.arange(80).repeat(repeats), ACCURACY, Bootstrap(resamples=400), seed
+        )
         p_values.append(found["p_value"])
     assert 0.025 < np.mean(np.array(p_values) < 0.05) < 0.075
 
@@ -59,7 +65,11 @@ def test_the_interval_agrees_with_scipy():
     before, after = random.binomial(words, 0.7), random.binomial(words, 0.74)
     ours = paired_bootstrap(tallies(words, before, after), np.arange(300), ACCURACY, Bootstrap(), 0)
     theirs = stats.bootstrap(
-        (before, after, words), lambda b, a, w, axis: (a.sum(axis) - b.sum(axis)) / w.sum(axis), paired=True, method="percentile", rng=0
+        (before, after, words),
+        lambda b, a, w, axis: (a.sum(axis) - b.sum(axis)) / w.sum(axis),
+        paired=True,
+        method="percentile",
+        rng=0,
     )
     assert (ours["ci_low"], ours["ci_high"]) == pytest.approx(tuple(theirs.confidence_interval), abs=0.001)
     assert ours["delta"] == pytest.approx((after - before).sum() / words.sum())

@@ -14,7 +14,9 @@ def rows(examples):
 
 
 def test_parallel_data_gives_the_same_rows_and_the_seed_changes_them():
-    english, swahili, reseeded = (rows(dev_subset(pairs(code), 512, seed)) for code, seed in (("en", 0), ("sw", 0), ("en", 1)))
+    english, swahili, reseeded = (
+        rows(dev_subset(pairs(code), 512, seed)) for code, seed in (("en", 0), ("sw", 0), ("en", 1))
+    )
     assert english == swahili != reseeded
     assert len(set(english)) == 512
 

@@ -18,7 +18,9 @@ def test_a_run_killed_while_sampling_gives_the_same_table(finished):
         path.unlink()
     log = finished.results / "logs/shapley/en.log"
     log.unlink()
-    process = subprocess.Popen(finished.command(SCORES, "--cores", "1"), cwd=finished.folder, start_new_session=True, stderr=subprocess.DEVNULL)
+    process = subprocess.Popen(
+        finished.command(SCORES, "--cores", "1"), cwd=finished.folder, start_new_session=True, stderr=subprocess.DEVNULL
+    )
     while not log.exists():
         assert process.poll() is None
         time.sleep(0.05)

@@ -6,7 +6,16 @@ import re
 import pytest
 import tiny
 
-SUMMARIES = {"summarise", "plot_table", "plot_maps", "correlate_languages", "type_heads", "tabulate", "write_report", "all"}
+SUMMARIES = {
+    "summarise",
+    "plot_table",
+    "plot_maps",
+    "correlate_languages",
+    "type_heads",
+    "tabulate",
+    "write_report",
+    "all",
+}
 
 
 def rules(jobs):

@@ -19,7 +19,17 @@ from headprune.artifacts.tables import read_table
 
 def test_each_language_gets_its_planted_head_closed_and_a_significant_gain(finished):
     summary = read_table(finished.results / "summary.tsv")
-    assert list(summary)[:9] == ["language", "method", "pruned", "baseline", "score", "delta", "ci_low", "ci_high", "p_value"]
+    assert list(summary)[:9] == [
+        "language",
+        "method",
+        "pruned",
+        "baseline",
+        "score",
+        "delta",
+        "ci_low",
+        "ci_high",
+        "p_value",
+    ]
     assert summary["language"].tolist() == ["en"] * 3 + ["no"] * 3
     assert summary["pruned"].tolist() == [1] * 6
     for row in summary[summary["method"] == "shapley"].itertuples():
@@ -44,7 +54,10 @@ def test_the_baseline_is_the_stock_models_accuracy(finished):
 def test_the_run_ends_with_the_summary_and_every_job_leaves_a_log_and_a_benchmark(pristine):
     study, _, output = pristine
     assert re.search(r"no +shapley +1 .*\n(.*\n)*Report: +results/tiny/report.html", output)
-    logs, benchmarks = ({path.relative_to(study.results / kind).with_suffix("") for path in (study.results / kind).rglob("*.*")} for kind in ("logs", "benchmarks"))
+    logs, benchmarks = (
+        {path.relative_to(study.results / kind).with_suffix("") for path in (study.results / kind).rglob("*.*")}
+        for kind in ("logs", "benchmarks")
+    )
     assert logs == benchmarks
     assert len(logs) + 1 == int(re.search(r"^total +(\d+)", output, re.MULTILINE)[1])
 
@@ -58,7 +71,9 @@ def test_an_export_loads_in_stock_transformers_with_the_gated_logits(finished):
         gated = model(**inputs).logits
     torch.testing.assert_close(exported(**inputs).logits, gated)
     tagger = transformers.pipeline("token-classification", str(finished.results / "export/no"), ignore_labels=[])
-    assert [word["entity"] for word in tagger("ba de ki lo mu na")] == [tiny.LABELS[index] for index in gated[0, 1:-1].argmax(-1)]
+    assert [word["entity"] for word in tagger("ba de ki lo mu na")] == [
+        tiny.LABELS[index] for index in gated[0, 1:-1].argmax(-1)
+    ]
     assert finished.planned("export") == {"export", "export_model:en"}
 
 
@@ -70,7 +85,9 @@ def test_snakemakes_own_report_holds_the_figures(finished):
 
 def test_the_demo_draws_lints_and_dry_runs_without_torch(tmp_path):
     def snakemake(*options):
-        return run([sys.executable, "-X", "importtime", "-m", "snakemake", "--directory", str(tmp_path), *options], ROOT)
+        return run(
+            [sys.executable, "-X", "importtime", "-m", "snakemake", "--directory", str(tmp_path), *options], ROOT
+        )
 
     dry_run = snakemake("-n", "--cores", "8", "--resources", "gpu=1")
     assert re.search(r"^shapley +3$", dry_run, re.MULTILINE)

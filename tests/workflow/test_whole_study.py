@@ -14,6 +14,7 @@ from headprune.artifacts.examples import Examples
 from headprune.artifacts.tables import read_table
 
 MARKUP = "<script>alert(1)</script>"
+ODD_NAME = "test's $(exit 1) &amp; more.csv"
 
 
 class Page(HTMLParser):
@@ -38,21 +39,29 @@ def write_pairs(path, languages, count):
             items = tiny.examples(count, tiny.TEXTS, seed=count)
             for row, item in enumerate(items):
                 premise = f"{items[row // 3].texts[0]} {MARKUP if language == 'no' else ''}"
-                rows.writerow([language, premise, f"{tiny.WORDS[row % 3]} " * 4 + item.texts[1][:2], ["yes", MARKUP, "maybe"][row % 3]])
+                rows.writerow(
+                    [
+                        language,
+                        premise,
+                        f"{tiny.WORDS[row % 3]} " * 4 + item.texts[1][:2],
+                        ["yes", MARKUP, "maybe"][row % 3],
+                    ]
+                )
 
 
 @pytest.fixture(scope="module")
 def study(tmp_path_factory):
     folder = tmp_path_factory.mktemp("pairs")
-    tokenizer = transformers.AutoTokenizer.from_pretrained(tiny.save(tiny.model("xlm-roberta").base_model, folder / "model"))
-    assert tokenizer.pad_token_id == 1
+    tiny.save(tiny.model("xlm-roberta").base_model, folder / "model")
     write_pairs(folder / "train.csv", ["en"], 90)
-    write_pairs(folder / f"test <b>.csv", ["en", "no"], 120)
-    analyses = dict.fromkeys(["zero_shot", "transfer", "attention"], True) | {name: ["no"] for name in ("curves", "stability", "finetune_control")}
+    write_pairs(folder / ODD_NAME, ["en", "no"], 120)
+    analyses = dict.fromkeys(["zero_shot", "transfer", "attention"], True) | {
+        name: ["no"] for name in ("curves", "stability", "finetune_control")
+    }
     study = Study(folder).configure(
         task=tiny.TEXTS,
         finetune={"steps": 80, "learning_rate": 0.005, "freeze_embeddings": False},
-        data={"train": "train.csv", "test": "test <b>.csv", "dev_from_test": True},
+        data={"train": "train.csv", "test": ODD_NAME, "dev_from_test": True},
         dev_size=30,
         metric="macro_f1",
         shapley={"samples": 60, "screen_samples": 30},
@@ -86,7 +95,9 @@ def test_the_analyses_agree_with_the_summary(study):
     assert (curves.query("pruned == 0")["delta"] == 0).all()
     assert curves.query("pruned == 12")["score"].nunique() == 1
     assert read_table(study.results / "analyses/stability.tsv")["pruned"].tolist() == ["2 2 2"]
-    assert read_table(study.results / "analyses/control.tsv")[["language", "method"]].to_numpy().tolist() == [["no", "finetune"]]
+    assert read_table(study.results / "analyses/control.tsv")[["language", "method"]].to_numpy().tolist() == [
+        ["no", "finetune"]
+    ]
 
 
 def test_figures_and_tables_come_as_files(study):
@@ -104,7 +115,12 @@ def test_the_report_is_offline_ordered_and_keeps_markup_as_text(study):
     headings = ["Which masks to ship", "Gains", "Zero-shot", "Pruning curves", "Attention", "Stability", "Provenance"]
     assert sorted(headings, key=page.text.index) == headings
     assert len(re.findall(r"no, layer \d, head \d: [+-]\d", page.text)) == 12
-    assert "test <b>.csv" in page.text
+    assert ODD_NAME in page.text
     assert "script" not in {tag for tag, _ in page.tags}
-    links = [value for _, attributes in page.tags for name, value in attributes.items() if name in ("src", "href", "xlink:href")]
+    links = [
+        value
+        for _, attributes in page.tags
+        for name, value in attributes.items()
+        if name in ("src", "href", "xlink:href")
+    ]
     assert all(link.startswith(("#", "data:")) for link in links)

@@ -1,0 +1,162 @@
+"""Our speed against the paper's procedure, both sides in one run, on a CPU."""
+
+import argparse
+import copy
+import platform
+import resource
+import time
+import timeit
+from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import torch
+from captum_peer import reference_flops, seconds_per_evaluation
+from cases import read_dev
+
+from headprune.artifacts.examples import Examples
+from headprune.artifacts.ledger import Ledger
+from headprune.artifacts.tables import write_table
+from headprune.config.study import Compute, Encoding, Precision, Shapley
+from headprune.data.subsets import dev_subset
+from headprune.games.dense import Dense
+from headprune.games.loading import GameMaker
+from headprune.games.model_game import ModelGame
+from headprune.scoring.flip import flip
+from headprune.scoring.sampling import Sampler
+from headprune.scoring.shapley import shapley_scores
+
+ENCODING = Encoding(task="token_classification")
+DEV_SIZE = 512
+
+
+def load(checkpoint: Path, dev: Examples, precision: Precision) -> ModelGame:
+    return GameMaker(checkpoint, ENCODING.task, precision, Compute(device="cpu"))(dev, ENCODING)
+
+
+def matrix_rate() -> float:
+    """The best bf16 FLOP/s over large squares and the layers' own shapes, both plain and prepacked."""
+    best = 0.0
+    for rows, inner, outer in [(2048, 2048, 2048), (4096, 4096, 4096), (1536, 768, 3072), (1536, 3072, 768)]:
+        left, weight = torch.randn(rows, inner).bfloat16(), torch.randn(outer, inner).bfloat16()
+        packed = Dense(weight, None, torch.bfloat16, lambda _: None)
+        names = {"left": left, "weight": weight, "packed": packed}
+        seconds = min(
+            min(timeit.repeat(code, globals=names, repeat=6, number=1)) for code in ("left @ weight.T", "packed(left)")
+        )
+        best = max(best, 2 * rows * inner * outer / seconds)
+    return best
+
+
+def one_head_a_layer(game: ModelGame) -> np.ndarray:
+    layers, heads = game.layout.shape
+    return np.arange(layers) * heads + np.random.default_rng(0).integers(heads, size=layers)
+
+
+def time_flips(game: ModelGame, samples: int, heads: np.ndarray) -> tuple[float, int]:
+    """Seconds and FLOPs of the estimator itself, with its unflipped run."""
+    game.play(np.arange(8), np.ones((1, 8, game.size)))
+    started, before = time.perf_counter(), game.flops
+    flip(Sampler(game, 0.5, 0), Shapley(samples=samples, bandit=False), heads)
+    return time.perf_counter() - started, game.flops - before
+
+
+def variance_ratios(game: ModelGame, coalitions: int, examples: int) -> np.ndarray:
+    """For one head a layer: a marginal's variance with one shared coalition, over that with one an example.
+
+    Over N examples these are N·v + N(N-1)·c and N·v, where v is an example's variance over coalitions and c the
+    covariance of two examples. Both come from a grid of coalitions × examples.
+    """
+    heads, rows = one_head_a_layer(game)[::-1], np.arange(examples)
+    marginals = []
+    for coalition in Sampler(game, 0.5, seed=1).draws("flip", coalitions)[1]:
+        gates = np.tile(coalition, (1 + len(heads), examples, 1))
+        gates[1 + np.arange(len(heads)), :, heads] ^= True
+        outcomes = game.play(rows, gates)
+        marginals.append(np.where(coalition[heads], -1, 1)[:, None] * (outcomes[1:] - outcomes[0]))
+    grid = np.array(marginals)  # [coalitions, heads, examples]
+    own, shared = grid.var(0, ddof=1).sum(1), grid.sum(2).var(0, ddof=1)
+    return np.maximum(1 + (shared / own - 1) * (DEV_SIZE - 1) / (examples - 1), 0)
+
+
+def whole_job(checkpoint: Path, dev: Examples) -> dict[str, float]:
+    return shapley_scores(load(checkpoint, dev, "bf16"), Shapley(), 0, Ledger()).about
+
+
+def top_flips(checkpoint: Path, dev: Examples) -> dict[str, float]:
+    game = load(checkpoint, dev, "bf16")
+    return {"seconds": time_flips(game, len(dev.items), one_head_a_layer(game)[-1:])[0]}
+
+
+def _with_peak(work: Callable[..., dict[str, float]], *arguments: Any) -> dict[str, float]:
+    return {**work(*arguments), "gigabytes": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e9}
+
+
+def in_new_process(work: Callable[..., dict[str, float]], *arguments: Any) -> dict[str, float]:
+    """With its peak memory, and a wall time that includes imports and loading."""
+    started = time.perf_counter()
+    with ProcessPoolExecutor(1, get_context("spawn")) as pool:
+        return {**pool.submit(_with_peak, work, *arguments).result(), "wall": time.perf_counter() - started}
+
+
+def measure(checkpoint: Path, dev: Examples) -> dict[str, float]:
+    # First, because a child's peak memory starts from its parent's.
+    job = in_new_process(whole_job, checkpoint, dev)
+    small, large = (in_new_process(top_flips, checkpoint, Examples(dev.items * times)) for times in (1, 10))
+    game = load(checkpoint, dev, "bf16")
+    model, corpus, rate = game.model, game.corpus, matrix_rate()
+    reference = seconds_per_evaluation(model, corpus, np.arange(32), pad_to_128=True)
+    # Four of the 16 length-sorted batches, so the peer also gets sorting.
+    sorted_rows = np.argsort(corpus.lengths).reshape(-1, 32)[[1, 6, 9, 14]].ravel()
+    fixed = seconds_per_evaluation(copy.deepcopy(model).bfloat16(), corpus, sorted_rows, pad_to_128=False)
+    heads = one_head_a_layer(game)
+    seconds, flops = time_flips(game, DEV_SIZE, heads)
+    marginal = seconds / len(heads)
+    share = corpus.lengths.sum() / corpus.lengths[Sampler(game, 0.5, 0).draws("flip", 128)[0]].sum()
+    marginal_fp32 = time_flips(ModelGame(model, corpus), 128, heads)[0] * share / len(heads)
+    ratios = variance_ratios(game, coalitions=10, examples=64)
+    return {
+        "matrix rate, bf16 (GFLOP/s)": rate / 1e9,
+        "reference evaluation (s)": reference,
+        "reference evaluation (FLOPs)": reference_flops(model, corpus),
+        "peer with sorted batches and bf16 (s)": fixed,
+        "our marginal, bf16 (s)": marginal,
+        "our marginal, fp32 (s)": marginal_fp32,
+        "our marginal (FLOPs)": flops / len(heads),
+        "marginal, peer over ours": reference / marginal,
+        "marginal, peer over ours, both fp32": reference / marginal_fp32,
+        "marginal, fixed peer over ours": fixed / marginal,
+        "share of the matrix rate": flops / seconds / rate,
+        "variance ratio, lowest head": ratios.min(),
+        "variance ratio, median head": float(np.median(ratios)),
+        "variance ratio, highest head": ratios.max(),
+        "same error, peer over ours": float(np.median(ratios)) * reference / marginal,
+        "same error, fixed peer over ours": float(np.median(ratios)) * fixed / marginal,
+        "whole job (s)": job["wall"],
+        "whole job (reference evaluations)": job["wall"] / reference,
+        "whole job (FLOPs)": job["flops"],
+        "whole job, share of the matrix rate": job["flops"] / job["seconds"] / rate,
+        "whole job, peak memory (GB)": job["gigabytes"],
+        "ten times the dev size, time ratio": large["seconds"] / small["seconds"],
+        "ten times the dev size, memory ratio": large["gigabytes"] / small["gigabytes"],
+    }
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("checkpoint", type=Path, help="XLM-R base, tuned for tagging")
+    parser.add_argument("file", type=Path, help="at least 512 Chinese dev sentences")
+    given = parser.parse_args()
+    figures = measure(given.checkpoint, dev_subset(read_dev(given.file, ENCODING.task, given.checkpoint), DEV_SIZE, 0))
+    write_table("benchmarks/output/speed.tsv", pd.DataFrame(figures.items(), columns=["measure", "value"]))
+    print(f"\n{platform.machine()}, {torch.get_num_threads()} threads, torch {torch.__version__}")
+    print("The peer's times are scaled from 32 and 128 sentences, and our fp32 time from 128.")
+    print("\n".join(f"{name:42}{value:.4g}" for name, value in figures.items()))
+
+
+if __name__ == "__main__":
+    main()
