@@ -57,7 +57,7 @@ rule plot_attention:
         command("plot_attention", inputs="scores views", outputs="svg table")
 
 
-rule tabulate:
+rule lay_out_scores:
     """Lay scores out as the paper's Tables 2 and 3."""
     input:
         table=lambda wildcards: plan.table_behind(wildcards.pruning),
@@ -65,15 +65,15 @@ rule tabulate:
         tsv=report(f"{RESULTS}/tables/{{pruning}}.tsv", category="Tables", labels={"table": "{pruning}"}),
         latex=f"{RESULTS}/tables/{{pruning}}.tex",
     log:
-        f"{RESULTS}/logs/tabulate/{{pruning}}.log",
+        f"{RESULTS}/logs/lay_out_scores/{{pruning}}.log",
     benchmark:
-        f"{RESULTS}/benchmarks/tabulate/{{pruning}}.tsv"
+        f"{RESULTS}/benchmarks/lay_out_scores/{{pruning}}.tsv"
     conda:
         ENVIRONMENT
     params:
         settings=lambda wildcards: plan.settings("report", alpha=study.bootstrap.alpha),
     shell:
-        command("tabulate", inputs="table", outputs="tsv latex")
+        command("lay_out_scores", inputs="table", outputs="tsv latex")
 
 
 rule write_report:

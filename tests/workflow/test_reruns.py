@@ -12,7 +12,7 @@ SUMMARIES = {
     "plot_maps",
     "correlate_languages",
     "type_heads",
-    "tabulate",
+    "lay_out_scores",
     "write_report",
     "all",
 }
