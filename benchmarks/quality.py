@@ -19,6 +19,7 @@ from headprune.config.study import Compute, Encoding, Precision, Shapley
 from headprune.data.subsets import dev_subset
 from headprune.games.loading import GameMaker
 from headprune.games.model_game import ModelGame
+from headprune.scoring.flip import flip
 from headprune.scoring.sampling import Sampler
 from headprune.scoring.shapley import estimate, open_ledger
 
@@ -47,15 +48,24 @@ class Case:
         ledger = self.ledger(name, seed)
         return estimate(self.game, options, seed, ledger, (0, 1)), ledger.cost["flops"]
 
-    def truth(self, rounds: int) -> pd.DataFrame:
+    def truth(self, rounds: int, suspect_rounds: int) -> pd.DataFrame:
+        """All heads for `rounds`, then those that look negative for `suspect_rounds`, since some only look so by luck."""
+        table = self._long_run(rounds, np.arange(self.game.size))
+        if suspect_rounds > rounds:
+            suspects = np.flatnonzero(table["value"] < -table["error"])
+            table.loc[suspects] = self._long_run(suspect_rounds, suspects)
+        return table
+
+    def _long_run(self, rounds: int, heads: np.ndarray) -> pd.DataFrame:
         """The values for these very examples, so that only the choice of coalitions is an error."""
         draws = rounds * EXAMPLES
-        table, _ = self.run("truth", Shapley(estimator="flip", bandit=False, samples=draws), TRUTH_SEED)
-        sampler = Sampler(self.game, Shapley().truncation, TRUTH_SEED)
+        sampler = Sampler(self.game, Shapley().truncation, TRUTH_SEED, self.ledger("truth", TRUTH_SEED))
+        values = flip(sampler, Shapley(bandit=False, samples=draws), heads)[["value"]]
+        sampler.ledger.save()
         rows, coalitions = sampler.draws("flip", draws)
-        marginals = self.ledger("truth", TRUTH_SEED).sheet("flip", draws, self.game.size) * sampler.counts(coalitions)
-        variance = pd.DataFrame(marginals).groupby(rows).var().sum().to_numpy()
-        return table.assign(error=np.sqrt(variance / rounds) / self.game.denominators.sum())
+        marginals = sampler.ledger.sheet("flip", draws, self.game.size) * sampler.counts(coalitions)
+        variance = pd.DataFrame(marginals[:, heads]).groupby(rows).var().sum().to_numpy()
+        return values.assign(error=np.sqrt(variance / rounds) / self.game.denominators.sum())
 
 
 def harm_found(table: pd.DataFrame, truth: pd.DataFrame) -> dict[str, float]:
@@ -71,7 +81,7 @@ def harm_found(table: pd.DataFrame, truth: pd.DataFrame) -> dict[str, float]:
     }
 
 
-def error_curves(case: Case, truth: pd.DataFrame) -> Iterator[dict[str, Any]]:
+def error_curves(case: Case, truth: pd.DataFrame, default: tuple[pd.DataFrame, float]) -> Iterator[dict[str, Any]]:
     """Each point is the root mean square error over all heads, and over the truly negative ones."""
     negative = (truth["value"] < -2 * truth["error"]).to_numpy()
 
@@ -84,15 +94,16 @@ def error_curves(case: Case, truth: pd.DataFrame) -> Iterator[dict[str, Any]]:
             "negative": squares[negative].mean() ** 0.5,
         }
 
-    budgets = [Shapley(samples=count, screen_samples=2 * count) for count in (64, 128, 256, 512)]
+    budgets = [Shapley(samples=count, screen_samples=2 * count) for count in (64, 128, 256)]
     budgets += [Shapley(estimator="flip", samples=count) for count in (64, 128, 256)]
-    budgets += [Shapley(estimator="permutation", permutations=count) for count in (2, 4, 6)]
+    budgets += [Shapley(estimator="permutation", permutations=count) for count in (2, 3, 4)]
     for options in budgets:
         # One ledger for an estimator's rising budgets, so its cost is the running total.
         table, flops = case.run(f"curve-{options.estimator}", options)
         yield point(options.estimator, table["value"].to_numpy(), flops)
+    yield point("screened", default[0]["value"].to_numpy(), default[1])
     for name in APPROXIMATORS:
-        for values, flops in shapiq_values(case.game, name, budgets=(200, 400)):
+        for values, flops in shapiq_values(case.game, name, budgets=(150, 300)):
             yield point(f"shapiq {name}", values, flops)
 
 
@@ -115,16 +126,17 @@ def main() -> None:
     parser.add_argument("file", type=Path)
     parser.add_argument("--task", default="token_classification")
     parser.add_argument("--rounds", type=int, default=8, help="passes over the examples for the truth")
+    parser.add_argument("--suspect-rounds", type=int, default=0, help="passes for the heads that look negative")
     parser.add_argument("--curves", action="store_true", help="also compare estimators, and bf16 with fp32")
     parser.add_argument("--output", type=Path, default=Path("benchmarks/output"))
     given = parser.parse_args()
     case = Case(given.checkpoint, given.file, given.task, given.output)
-    truth = case.truth(given.rounds)
+    truth = case.truth(given.rounds, given.suspect_rounds)
     default, flops = case.run("default", Shapley())
     tables = {"found": pd.DataFrame([{"case": given.name, "flops": flops, **harm_found(default, truth)}])}
     print(tables["found"].to_string(), flush=True)
     if given.curves:
-        tables["errors"] = pd.DataFrame(error_curves(case, truth))
+        tables["errors"] = pd.DataFrame(error_curves(case, truth, (default, flops)))
         tables["errors"]["truth_error"] = (truth["error"] ** 2).mean() ** 0.5
         in_fp32, _ = Case(given.checkpoint, given.file, given.task, given.output, "fp32").run("default", Shapley())
         tables["precision"] = pd.DataFrame([precision_shift(default, in_fp32)])

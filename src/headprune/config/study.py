@@ -40,7 +40,7 @@ class Shapley(Section):
     bandit: bool = True
     """Stop sampling a head once its sign is settled."""
     samples: int | None = Field(None, ge=8)
-    """`screened` and `flip`: the most examples drawn for a head. Null is 512 for tagging and 1,536 for texts."""
+    """`screened` and `flip`: the most examples drawn for a head. Null is 512 for tagging and 1,024 for texts."""
     candidates: int | None = Field(None, ge=1)
     """`screened`: how many heads get exact marginals. Null is a third of them, and at least 24."""
     screen_samples: int = Field(1024, ge=8)

@@ -22,6 +22,8 @@ from headprune.models.devices import is_out_of_memory
 from headprune.progress import progress
 
 Result = TypeVar("Result")
+_EXAMPLES_FOR_TEMPERATURE = 64
+_TYPICAL_MARGIN_IN_TEMPERATURES = 6
 log = logging.getLogger(__name__)
 
 
@@ -83,7 +85,8 @@ class ModelGame:
 
     def slopes(self, rows: np.ndarray, gates: np.ndarray, objective: Objective) -> np.ndarray:
         slopes = np.empty(gates.shape)
-        for places, found in self._in_batches(rows, lambda batch: self._slopes(rows[batch], gates[batch], objective)):
+        temperature = self._temperature if objective == "smooth_metric" else None
+        for places, found in self._in_batches(rows, lambda batch: self._slopes(rows[batch], gates[batch], temperature)):
             slopes[places] = found
         return slopes
 
@@ -117,20 +120,39 @@ class ModelGame:
             labels = torch.stack([logits.argmax(-1) for logits in variants]).to("cpu", torch.int32).numpy()
         return np.split(labels, np.cumsum([len(self.corpus.gold[row]) for row in rows])[:-1], axis=1)
 
-    def _slopes(self, rows: np.ndarray, gates: np.ndarray, objective: Objective) -> np.ndarray:
+    def _slopes(self, rows: np.ndarray, gates: np.ndarray, temperature: float | None) -> np.ndarray:
         slots = self.corpus.slots(rows, self.device)
         leaf = torch.tensor(gates, dtype=torch.float32, device=self.device, requires_grad=True)
         with torch.enable_grad():
             (logits,) = self.engine.logits(self.corpus, rows, slots, leaf.view(1, -1, *self.layout.shape), [0])
             # Each example has its own gates, so one backward pass of the sum gives all their gradients.
-            (gradient,) = torch.autograd.grad(self._objective(logits, slots, objective).sum(), leaf)
+            (gradient,) = torch.autograd.grad(self._objective(logits, slots, temperature).sum(), leaf)
         return gradient.cpu().numpy()
 
-    def _objective(self, logits: torch.Tensor, slots: Slots, objective: Objective) -> torch.Tensor:
-        if objective == "loss":
+    def _objective(self, logits: torch.Tensor, slots: Slots, temperature: float | None) -> torch.Tensor:
+        """For each slot: the smooth metric or, without a temperature, its share of its example's mean loss."""
+        if temperature is None:
             slot_counts = (slots.owners[:, None] == slots.owners).sum(1)
             return functional.cross_entropy(logits, slots.gold, reduction="none") / slot_counts
-        gold = slots.gold[:, None]
-        margin = logits.gather(1, gold)[:, 0] - logits.scatter(1, gold, -torch.inf).amax(1)
         weights = torch.tensor(self.corpus.label_weights, dtype=torch.float32, device=self.device)
-        return margin.sigmoid() * weights[slots.gold]
+        return (_margins(logits, slots) / temperature).sigmoid() * weights[slots.gold]
+
+    @cached_property
+    def _temperature(self) -> float:
+        """A sigmoid stands in for a right answer only if most margins saturate it, so it sharpens for a timid model."""
+
+        def margins(rows: np.ndarray) -> torch.Tensor:
+            slots, gates = self.corpus.slots(rows, self.device), torch.ones(1, len(rows), *self.layout.shape)
+            with torch.no_grad():
+                (logits,) = self.engine.logits(self.corpus, rows, slots, gates.to(self.device), [0])
+            return _margins(logits, slots).abs()
+
+        rows = np.arange(min(len(self.corpus), _EXAMPLES_FOR_TEMPERATURE))
+        typical = torch.cat([found for _, found in self._in_batches(rows, margins)]).median()
+        return float((typical / _TYPICAL_MARGIN_IN_TEMPERATURES).clamp(1e-6, 1))
+
+
+def _margins(logits: torch.Tensor, slots: Slots) -> torch.Tensor:
+    """The gold logit minus the best other one."""
+    gold = slots.gold[:, None]
+    return logits.gather(1, gold)[:, 0] - logits.scatter(1, gold, -torch.inf).amax(1)

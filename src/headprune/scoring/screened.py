@@ -15,7 +15,8 @@ from headprune.scoring.sampling import Sampler
 def screened(sampler: Sampler, options: Shapley) -> pd.DataFrame:
     table = screen(sampler, options.screen_samples)
     count = candidate_count(options, sampler.game.size)
-    exact = flip(sampler, options, np.argsort(table["value"].to_numpy(), kind="stable")[:count])
+    # By the lower bound: a head with large, erratic slopes may be harmful whatever their mean.
+    exact = flip(sampler, options, np.argsort(table["lower"].to_numpy(), kind="stable")[:count])
     return pd.concat([table.drop(exact.index), exact]).sort_index()
 
 

@@ -20,4 +20,4 @@ def encode(examples: list[Example], tokenizer: Any, max_length: int, _: LabelPie
     return encoded
 
 
-TEXT_CLASSIFICATION = Task("AutoModelForSequenceClassification", encode, per_token=False, default_samples=1536)
+TEXT_CLASSIFICATION = Task("AutoModelForSequenceClassification", encode, per_token=False, default_samples=1024)
