@@ -43,7 +43,7 @@ from headprune.scoring.gradient import gradient_scores
 from headprune.scoring.shapley import shapley_scores
 from headprune.selection import select
 from headprune.statistics import summarise
-from headprune.tasks import TASKS
+from headprune.tasks import TASKS, task_of_class
 
 Data: TypeAlias = StrPath | Sequence[Example]
 
@@ -146,8 +146,7 @@ class Pruner:
 
 
 def _task_of(model: PreTrainedModel) -> TaskName:
-    for name, task in TASKS.items():
-        if type(model).__name__.endswith(task.auto_class.removeprefix("AutoModel")):
-            return name
+    if name := task_of_class(type(model).__name__):
+        return name
     classes = " or ".join(task.auto_class for task in TASKS.values())
     raise InputError(f"{type(model).__name__} has no task head to score. Load the model with {classes}.")

@@ -5,13 +5,14 @@ from typing import Any
 
 import torch
 import transformers
+from safetensors import SafetensorError
 from transformers import AutoConfig, AutoTokenizer, PreTrainedModel, PreTrainedTokenizerBase
 
 from headprune.artifacts.files import StrPath, atomic
 from headprune.config.data import TaskName
 from headprune.errors import InputError
 from headprune.models.families import family_of
-from headprune.tasks import TASKS
+from headprune.tasks import TASKS, task_of_class
 
 transformers.logging.set_verbosity_error()
 transformers.logging.disable_progress_bar()
@@ -32,14 +33,15 @@ def load_model(
     family_of(config.model_type)
     if labels is not None:
         name_outputs(config, labels)
-    model, report = getattr(transformers, TASKS[task].auto_class).from_pretrained(
-        folder,
-        config=config,
-        dtype=torch.float32,
-        trust_remote_code=False,
-        ignore_mismatched_sizes=True,
-        output_loading_info=True,
-    )
+    saved_for = task_of_class((config.architectures or [""])[0])
+    if saved_for not in (task, None) and not for_training:
+        raise InputError(f"The model was saved as {config.architectures[0]}. Set task: {saved_for}, or add finetune.")
+    options = {"dtype": torch.float32, "ignore_mismatched_sizes": True, "output_loading_info": True}
+    try:
+        auto_class = getattr(transformers, TASKS[task].auto_class)
+        model, report = auto_class.from_pretrained(folder, config=config, trust_remote_code=False, **options)
+    except SafetensorError as error:
+        raise InputError(f"The weights in {folder} are damaged ({error}). Copy or download them again.") from error
     random_parts = sorted({*report["missing_keys"], *(name for name, *_ in report["mismatched_keys"])})
     if for_training:
         random_parts = [name for name in random_parts if "classifier" not in name and "pooler" not in name]
@@ -62,5 +64,8 @@ def output_names(model: PreTrainedModel) -> list[str]:
 
 def save_checkpoint(model: PreTrainedModel, tokenizer: PreTrainedTokenizerBase, folder: StrPath) -> None:
     with atomic(folder) as scratch:
-        model.save_pretrained(scratch)
+        try:
+            model.save_pretrained(scratch)
+        except SafetensorError as error:
+            raise InputError(f"{folder} cannot be written ({error}). Free some disk space and run again.") from error
         tokenizer.save_pretrained(scratch)

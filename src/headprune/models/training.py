@@ -79,7 +79,11 @@ def _batches(corpus: Corpus, size: int, seed: int) -> Iterator[np.ndarray]:
 def _save(state: Path, step: int, weights: dict[str, Any], optimizer: torch.optim.Optimizer | None) -> None:
     record = {"format_version": FORMAT_VERSION, "step": step, "weights": weights}
     with atomic(state) as scratch, scratch.open("wb") as handle:
-        torch.save({**record, "optimizer": optimizer and optimizer.state_dict()}, handle)
+        try:
+            torch.save({**record, "optimizer": optimizer and optimizer.state_dict()}, handle)
+        except RuntimeError as error:
+            # torch hides a full disk behind an error from closing its archive.
+            raise (error.__context__ if isinstance(error.__context__, OSError) else error) from None
 
 
 def _restore(state: Path, weights: dict[str, Any], optimizer: torch.optim.Optimizer) -> int:
