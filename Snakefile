@@ -1,11 +1,11 @@
-"""checkpoint → dev subsets → head scores → masks → test outcomes → significance → report"""
+# checkpoint → dev subsets → head scores → masks → test outcomes → significance → report
 
 import re
 from pathlib import Path
 
+from headprune.workflow.closing import closing_words
 from headprune.workflow.commands import command, prepare_jobs
 from headprune.workflow.plan import plan_or_exit
-from headprune.workflow.closing import closing_words
 
 plan = plan_or_exit(workflow.overwrite_configfiles, workflow.config_settings.config, Path(workflow.basedir))
 prepare_jobs(plan, workflow)
@@ -39,6 +39,9 @@ rule all:
     default_target: True
     input:
         f"{RESULTS}/report.html",
+        f"{RESULTS}/summary.tsv",
+        expand(f"{RESULTS}/masks/{{method}}/{{lang}}.json", method=study.methods, lang=study.languages),
+        expand(f"{RESULTS}/scores/{{method}}/{{lang}}.parquet", method=study.methods, lang=study.languages),
 
 
 rule export:

@@ -1,4 +1,4 @@
-"""The paper's procedure on today's libraries: captum's ShapleyValueSampling over a stock forward pass, gates by hook."""
+"""The paper's procedure on today's libraries: captum's ShapleyValueSampling over a gated stock model."""
 
 import time
 

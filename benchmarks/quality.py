@@ -49,7 +49,7 @@ class Case:
         return estimate(self.game, options, seed, ledger, (0, 1)), ledger.cost["flops"]
 
     def truth(self, rounds: int, suspect_rounds: int) -> pd.DataFrame:
-        """All heads for `rounds`, then those that look negative for `suspect_rounds`, since some only look so by luck."""
+        """All heads for `rounds`, then those that look negative for `suspect_rounds`: some do so by luck."""
         table = self._long_run(rounds, np.arange(self.game.size))
         if suspect_rounds > rounds:
             suspects = np.flatnonzero(table["value"] < -table["error"])

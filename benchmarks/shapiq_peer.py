@@ -1,7 +1,7 @@
 """shapiq's estimators on the truncated game.
 
-shapiq has no truncation, so coalitions under m heads get a constant: the mean value at m. That game's Shapley values are
-the truncated ones times (n - m) / n, plus half a size's worth of marginals at the edge (under 1% of the weight).
+shapiq has no truncation, so coalitions under m heads get a constant: the mean value at m. That game's Shapley
+values are the truncated ones times (n - m) / n, plus a few marginals at the edge (under 1% of the weight).
 Small coalitions, repeats and the constant cost shapiq nothing here.
 """
 

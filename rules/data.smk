@@ -77,6 +77,8 @@ rule sample_test:
     conda:
         ENVIRONMENT
     params:
-        settings=lambda wildcards: plan.data_settings("test", wildcards.lang, "test_size", "seed", carved_size=plan.carved_size),
+        settings=lambda wildcards: plan.data_settings(
+            "test", wildcards.lang, "test_size", "seed", carved_size=plan.carved_size
+        ),
     shell:
         command("sample_test", inputs="names", outputs="test")

@@ -48,7 +48,11 @@ rule compare_seeds:
     """Measure how far the masks of three seeds overlap."""
     input:
         masks=expand(f"{RESULTS}/masks/shapley/{{lang}}.json", lang=study.languages_for("stability")),
-        reseeded=expand(f"{RESULTS}/analyses/stability/{{lang}}/{{reseed}}.json", lang=study.languages_for("stability"), reseed=[1, 2]),
+        reseeded=expand(
+            f"{RESULTS}/analyses/stability/{{lang}}/{{reseed}}.json",
+            lang=study.languages_for("stability"),
+            reseed=[1, 2],
+        ),
     output:
         table=f"{RESULTS}/analyses/stability.tsv",
     log:
@@ -116,6 +120,11 @@ rule trace_attention:
     resources:
         gpu=study.compute.gpus,
     params:
-        settings=lambda wildcards: plan.settings("analyses", encoding=plan.unweighted_encoding, language=wildcards.lang, example=study.analyses.attention_example),
+        settings=lambda wildcards: plan.settings(
+            "analyses",
+            encoding=plan.unweighted_encoding,
+            language=wildcards.lang,
+            example=study.analyses.attention_example,
+        ),
     shell:
         command("trace_attention", inputs="checkpoint dev", outputs="view")

@@ -65,7 +65,9 @@ if study.shapley.shards > 1:
         resources:
             gpu=study.compute.gpus,
         params:
-            settings=lambda wildcards: plan.shapley_settings(wildcards.lang, shard=(int(wildcards.shard), study.shapley.shards)),
+            settings=lambda wildcards: plan.shapley_settings(
+                wildcards.lang, shard=(int(wildcards.shard), study.shapley.shards)
+            ),
         shell:
             command("shapley_shard", inputs="checkpoint card dev parts", outputs="part")
 

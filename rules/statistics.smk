@@ -11,6 +11,8 @@ rule summarise:
     conda:
         ENVIRONMENT
     params:
-        settings=lambda wildcards: plan.settings("statistics", "languages", "metric", "bootstrap", "seed", own_masks=True),
+        settings=lambda wildcards: plan.settings(
+            "statistics", "languages", "metric", "bootstrap", "seed", own_masks=True
+        ),
     shell:
         command("summarise", inputs="outcomes", outputs="summary")

@@ -23,7 +23,8 @@ def main(
     scores: Path,
 ) -> None:
     game = load_game(checkpoint, dev, encoding, shapley.precision, compute)
-    ledger = open_ledger(state / language, game, ModelCard.load(card).fingerprint, shapley, seed, parts)
+    stem = state / f"{language}.{scores.parent.name}"
+    ledger = open_ledger(stem, game, ModelCard.load(card).fingerprint, shapley, seed, parts)
     shapley_scores(game, shapley, seed, ledger).save(scores)
 
 

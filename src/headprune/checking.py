@@ -73,7 +73,8 @@ def _describe(title: str, examples: Examples, rows: int, corpus: Corpus) -> None
     counts = Counter(label for item in examples.items for label in item.labels)
     lost = f"{seen.truncated} texts truncated"
     if corpus.task.per_token:
-        lost = f"{seen.labels} words scored, {seen.truncated} truncated, {seen.dropped} dropped, {seen.bare} start with a bare marker"
+        lost = f"{seen.labels} words scored, {seen.truncated} truncated, {seen.dropped} dropped"
+        lost += f", {seen.bare} start with a bare marker"
     print(f"\n{title}: {rows} rows read, {seen.examples} used; {lost}")
     print(f"  Labels: {', '.join(f'{label} {count}' for label, count in counts.most_common())}")
     print(f"  {first.origin}: {[text[:60] for text in first.texts[:6]]} -> {list(first.labels[:6])}")

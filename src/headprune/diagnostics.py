@@ -79,13 +79,11 @@ def at_chance(predicted: list[np.ndarray], gold: list[np.ndarray], labels: list[
     if accuracy > chance + noise and not fits_better:
         return []
     level = "is no better than chance" if accuracy <= chance + noise else "is weak"
-    warning = (
-        f"The unpruned model {level} on dev data: {100 * accuracy:.1f}% right, against {100 * chance:.1f}% by luck."
-    )
+    warning = f"The unpruned model {level} on dev data: {accuracy:.1%} right, against {chance:.1%} by luck."
     if not fits_better:
         return [f"{warning} Check the model, the task and the labels."]
     order = ", ".join(labels[index] for index in meanings)
-    return [f"{warning} Another label order gets {100 * reordered:.1f}%: set labels: [{order}]."]
+    return [f"{warning} Another label order gets {reordered:.1%}: set labels: [{order}]."]
 
 
 def bare_markers(

@@ -18,7 +18,7 @@ _WEIGHTS_PER_CHUNK = 2_000_000
 def paired_bootstrap(
     tallies: np.ndarray, groups: np.ndarray, score: Callable[[np.ndarray], np.ndarray], options: Bootstrap, seed: int
 ) -> dict[str, float]:
-    """`tallies` is [examples, runs, counts]. Compares the first run with the mean of the rest, resampling whole groups."""
+    """`tallies` is [examples, runs, counts]. The first run against the mean of the rest, resampling groups."""
     by_group = pd.DataFrame(tallies.reshape(len(tallies), -1)).groupby(groups).sum().to_numpy()
 
     def gains(sums: np.ndarray) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""Snakemake does not notice edits to this package. Raise a stage's number when its results change, and its jobs rerun."""
+"""Snakemake does not notice edits to this package. When a stage's results change, raise its number."""
 
 ALGORITHMS = {
     "data": 1,

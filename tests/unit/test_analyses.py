@@ -88,7 +88,11 @@ def test_verdicts(changes, headline):
 
 
 def test_score_tables_mark_significance_in_text_and_latex():
-    rows = [{"p_value": 0.01}, {"method": "random", "p_value": 0.01, "delta": -0.1, "score": 0.4}, {"method": "gradient", "p_value": 0.3}]
+    rows = [
+        {"p_value": 0.01},
+        {"method": "random", "p_value": 0.01, "delta": -0.1, "score": 0.4},
+        {"method": "gradient", "p_value": 0.3},
+    ]
     table = score_table(pd.DataFrame([ROW | {"language": "zh_TW", "method": "shapley"} | row for row in rows]), 0.05)
     assert table["zh_TW"].tolist() == ["50.0", "60.0+", "40.0−", "60.0", "3"]
     assert all(part in as_latex(table) for part in (r"zh\_TW", "60.0$^{+}$", "40.0$^{-}$"))
@@ -96,4 +100,7 @@ def test_score_tables_mark_significance_in_text_and_latex():
 
 def test_tables_keep_odd_language_codes_and_defuse_formulas(tmp_path):
     write_table(tmp_path / "t.tsv", pd.DataFrame({"language": ["nan", "001", "=1+1"], "delta": [-1.5, 0, 1]}))
-    assert read_table(tmp_path / "t.tsv").to_dict("list") == {"language": ["nan", "001", "'=1+1"], "delta": [-1.5, 0, 1]}
+    assert read_table(tmp_path / "t.tsv").to_dict("list") == {
+        "language": ["nan", "001", "'=1+1"],
+        "delta": [-1.5, 0, 1],
+    }

@@ -15,7 +15,9 @@ def test_the_example_in_the_docs_runs(tmp_path, monkeypatch):
         tiny.write_tagged(tmp_path / f"{split}-zh.tsv", tiny.harmed_by((1, 2), model, 64, seed))
     monkeypatch.chdir(tmp_path)
     names = {}
-    for code in re.findall(r"```python\n(.*?)```", (ROOT / "docs/python-api.md").read_text(encoding="utf-8"), re.DOTALL):
+    for code in re.findall(
+        r"```python\n(.*?)```", (ROOT / "docs/python-api.md").read_text(encoding="utf-8"), re.DOTALL
+    ):
         exec(code, names)
     assert headprune.Mask.load("zh.json").gates.tolist() == tiny.gates_with((1, 2)).tolist()
     assert names["gain"].score > 0.99
@@ -30,7 +32,10 @@ def test_a_model_in_training_is_left_as_it_was():
     first, second = (pruner.score(tiny.examples(8), samples=16, screen_samples=16).values for _ in range(2))
     assert first.tolist() == second.tolist(), "dropout must be off"
     assert all(module.training for module in model.modules())
-    assert [name for name, weight in model.named_parameters() if weight.requires_grad] == ["classifier.weight", "classifier.bias"]
+    assert [name for name, weight in model.named_parameters() if weight.requires_grad] == [
+        "classifier.weight",
+        "classifier.bias",
+    ]
     assert all(torch.equal(weight, before[name]) for name, weight in model.state_dict().items())
 
 
@@ -42,7 +47,10 @@ def test_a_model_in_training_is_left_as_it_was():
         (lambda pruner: pruner.score([headprune.Example(("ba", "de"), ("ADJ",))]), "example 0"),
         (lambda pruner: pruner.score([headprune.Example(("ba",), ("ADV",))]), "ADV"),
         (lambda pruner: pruner.score("absent.tsv"), "absent.tsv"),
-        (lambda pruner: pruner.select(pruner.score(tiny.examples(4), "random"), tiny.examples(4)), "count or a fraction"),
+        (
+            lambda pruner: pruner.select(pruner.score(tiny.examples(4), "random"), tiny.examples(4)),
+            "count or a fraction",
+        ),
         (lambda _: headprune.Pruner(tiny.model().base_model, tiny.tokenizer()), "no task head"),
     ],
 )

@@ -28,7 +28,9 @@ def test_pickled_weights_need_an_opt_in(folder):
     torch.save(tiny.model().state_dict(), folder / "pytorch_model.bin")
     with pytest.raises(InputError, match="allow_pickle: true"):
         gathered(folder)
-    assert torch.equal(load_model(gathered(folder, allow_pickle=True), tiny.TAGGING).classifier.weight, tiny.model().classifier.weight)
+    assert torch.equal(
+        load_model(gathered(folder, allow_pickle=True), tiny.TAGGING).classifier.weight, tiny.model().classifier.weight
+    )
 
 
 def test_a_models_own_code_never_runs(folder):

@@ -27,7 +27,10 @@ def test_a_guessing_model_is_called_out_without_a_label_order():
     assert "set labels" not in warning
 
 
-@pytest.mark.parametrize(("order", "names"), [((2, 1, 0), "contradiction, neutral, entailment"), ((1, 2, 0), "contradiction, entailment, neutral")])
+@pytest.mark.parametrize(
+    ("order", "names"),
+    [((2, 1, 0), "contradiction, neutral, entailment"), ((1, 2, 0), "contradiction, entailment, neutral")],
+)
 def test_another_label_order_is_suggested(order, names):
     assert f"labels: [{names}]" in at_chance(*answers(0.8, order), NLI)[0]
 
@@ -46,7 +49,15 @@ def test_shared_premises_are_counted():
 @pytest.mark.parametrize("word", ["一二", "ba"])
 def test_bare_markers_are_reported_with_the_score_under_the_other_setting(word):
     model = tiny.planted_model()
-    dev, test = (Examples([Example((word, word, *item.texts[:2]), ("ADJ", "VERB", *item.labels[:2])) for item in tiny.examples(20, seed=seed)]) for seed in (0, 1))
+    dev, test = (
+        Examples(
+            [
+                Example((word, word, *item.texts[:2]), ("ADJ", "VERB", *item.labels[:2]))
+                for item in tiny.examples(20, seed=seed)
+            ]
+        )
+        for seed in (0, 1)
+    )
 
     def game_for(examples, encoding):
         return tiny.game(model, examples.items, label_piece=encoding.label_piece)

@@ -58,7 +58,13 @@ def sample(state, estimator="screened"):
 
 def tune(state):
     model = tiny.model().requires_grad_()
-    training.train(model, tiny.game(model, tiny.examples(30)).corpus, Finetune(steps=12, batch_size=4, learning_rate=1e-3), 0, state)
+    training.train(
+        model,
+        tiny.game(model, tiny.examples(30)).corpus,
+        Finetune(steps=12, batch_size=4, learning_rate=1e-3),
+        0,
+        state,
+    )
     return torch.cat([weight.flatten() for weight in model.parameters()])
 
 

@@ -66,7 +66,10 @@ def test_a_damaged_mask_file_is_refused(path, change, message):
 def test_the_model_is_restored_after_an_error():
     model = tiny.model()
     stock = model(**inputs()).logits
-    with pytest.raises(headprune.InputError, match="3 masks for a batch of 2"), headprune.apply_masks(model, [GATES] * 3):
+    with (
+        pytest.raises(headprune.InputError, match="3 masks for a batch of 2"),
+        headprune.apply_masks(model, [GATES] * 3),
+    ):
         model(**inputs())
     assert torch.equal(model(**inputs()).logits, stock)
 

@@ -13,10 +13,25 @@ from headprune.cli import with_defaults
 def headprune(tmp_path_factory):
     """Runs the wheel's command. Its folder comes before the checkout on the path, and lends only the dependencies."""
     target = tmp_path_factory.mktemp("site")
-    run([sys.executable, "-m", "pip", "install", "--no-deps", "--no-build-isolation", "--target", str(target), str(ROOT)], target)
+    run(
+        [
+            sys.executable,
+            "-m",
+            "pip",
+            "install",
+            "--no-deps",
+            "--no-build-isolation",
+            "--target",
+            str(target),
+            str(ROOT),
+        ],
+        target,
+    )
 
     def call(folder, *arguments, fails=False):
-        return run([sys.executable, str(target / "bin/headprune"), *arguments], folder, fails, {"PYTHONPATH": str(target)})
+        return run(
+            [sys.executable, str(target / "bin/headprune"), *arguments], folder, fails, {"PYTHONPATH": str(target)}
+        )
 
     return call
 
@@ -34,7 +49,13 @@ def test_check_says_what_it_understood_and_run_works_in_any_folder(headprune, tm
     with (tmp_path / "data/dev-zh.tsv").open("a") as handle:
         handle.write("\n" + "ba\tNOUN\n" * 70)
     output = headprune(tmp_path, "check", "study.yaml")
-    for part in ("bert, 3 layers of 4 heads", "zh dev: 81 rows read, 81 used", "6 truncated", "used whole", "Estimated time"):
+    for part in (
+        "bert, 3 layers of 4 heads",
+        "zh dev: 81 rows read, 81 used",
+        "6 truncated",
+        "used whole",
+        "Estimated time",
+    ):
         assert part in output
     assert not study.results.exists()
     assert "headprune/bundled/Snakefile" in headprune(tmp_path, "run", "study.yaml")
@@ -51,7 +72,11 @@ def test_check_names_every_languages_problem(headprune, tmp_path):
 
 @pytest.mark.parametrize(
     ("given", "added"),
-    [([], ["--cores", "all", "--resources", "gpu=1"]), (["-c2", "--resources", "gpu=2"], []), (["--executor=slurm"], [])],
+    [
+        ([], ["--cores", "all", "--resources", "gpu=1"]),
+        (["-c2", "--resources", "gpu=2"], []),
+        (["--executor=slurm"], []),
+    ],
 )
 def test_defaults_give_way_to_the_users_options(given, added):
     assert with_defaults(given, ROOT) == [*given, "--rerun-incomplete", *added]

@@ -14,7 +14,9 @@ import pandas as pd
 import pytest
 from studies import ROOT, Study
 
-pytestmark = pytest.mark.skipif(not os.environ.get("HEADPRUNE_TEST_SLURM"), reason="set HEADPRUNE_TEST_SLURM=1 to start a SLURM cluster")
+pytestmark = pytest.mark.skipif(
+    not os.environ.get("HEADPRUNE_TEST_SLURM"), reason="set HEADPRUNE_TEST_SLURM=1 to start a SLURM cluster"
+)
 
 CONFIG = """
 ClusterName=headprune
@@ -62,7 +64,9 @@ def cluster():
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         folder.chmod(0o755)
         host = socket.gethostname().partition(".")[0]
-        (folder / "slurm.conf").write_text(CONFIG.format(host=host, folder=folder, controller_port=free_port(), node_port=free_port()))
+        (folder / "slurm.conf").write_text(
+            CONFIG.format(host=host, folder=folder, controller_port=free_port(), node_port=free_port())
+        )
         (folder / "gres.conf").write_text(f"Name=gpu File={folder}/gpu[0-1]\n")
         for name in ("gpu0", "gpu1"):
             (folder / name).touch()
@@ -71,17 +75,30 @@ def cluster():
         # The job-step plugin drops SLURM_CONF, so srun gets it back from a wrapper.
         (folder / "srun").write_text(f'#!/bin/sh\nSLURM_CONF={folder}/slurm.conf exec {shutil.which("srun")} "$@"\n')
         (folder / "srun").chmod(0o755)
-        env = {"SLURM_CONF": str(folder / "slurm.conf"), "PATH": f"{folder}:{Path(sys.executable).parent}:{os.environ['PATH']}:/usr/sbin"}
+        env = {
+            "SLURM_CONF": str(folder / "slurm.conf"),
+            "PATH": f"{folder}:{Path(sys.executable).parent}:{os.environ['PATH']}:/usr/sbin",
+        }
 
         def start(*command):
             daemon = stack.enter_context(subprocess.Popen(command, env=os.environ | env))
             stack.callback(daemon.terminate)
 
-        start("munged", "--foreground", *(f"--{kind}-file={folder}/munge.{kind}" for kind in ("key", "pid", "seed")), f"--socket={folder}/munge.socket")
+        start(
+            "munged",
+            "--foreground",
+            *(f"--{kind}-file={folder}/munge.{kind}" for kind in ("key", "pid", "seed")),
+            f"--socket={folder}/munge.socket",
+        )
         wait_for((folder / "munge.socket").exists)
         start("slurmctld", "-D")
         start("slurmd", "-D", "-N", host)
-        wait_for(lambda: b"idle\n" in subprocess.run(["sinfo", "-h", "-o", "%T"], env=os.environ | env, capture_output=True).stdout)
+        wait_for(
+            lambda: (
+                b"idle\n"
+                in subprocess.run(["sinfo", "-h", "-o", "%T"], env=os.environ | env, capture_output=True).stdout
+            )
+        )
         yield env, folder
         subprocess.run(["scancel", "--partition=main"], env=os.environ | env, check=True)
 
@@ -94,11 +111,15 @@ def test_shards_run_offline_on_slurm_with_retries_and_match_a_local_run(cluster,
     study = Study.create(tmp_path / "cluster", languages=["en"], shapley={"shards": 2})
     # The first job step that holds a GPU fails, as if it had been preempted.
     wrapper = (folder / "srun").read_text()
-    (folder / "srun").write_text(wrapper.replace("\n", f'\n[ -n "$CUDA_VISIBLE_DEVICES" ] && mkdir {folder}/failed && exit 1\n', 1))
+    (folder / "srun").write_text(
+        wrapper.replace("\n", f'\n[ -n "$CUDA_VISIBLE_DEVICES" ] && mkdir {folder}/failed && exit 1\n', 1)
+    )
     options = ["--profile", str(ROOT / "profiles/slurm"), "--slurm-status-command", "squeue", "--slurm-no-account"]
     options += ["--slurm-init-seconds-before-status-checks", "3", "--seconds-between-status-checks", "2"]
     output = study.run(target, *options, env=env | {"HF_HUB_OFFLINE": "1"})
-    pd.testing.assert_frame_equal(pd.read_parquet(study.folder / target), pd.read_parquet(local.folder / target), check_exact=True)
+    pd.testing.assert_frame_equal(
+        pd.read_parquet(study.folder / target), pd.read_parquet(local.folder / target), check_exact=True
+    )
     jobs = (folder / "jobs.txt").read_text().splitlines()
     # The model's description, the screen twice, two shards and their merge. Fetching stayed off the cluster.
     assert sorted("JobState=COMPLETED" in job for job in jobs) == [False] + [True] * 5

@@ -29,22 +29,22 @@ def head_types(scores: dict[str, HeadScores]) -> pd.DataFrame:
     in_top = (-value).argsort(1, kind="stable").argsort(1) < TOP_HEADS
     # [helped language, harmed language, head]
     apart = (value[:, None] > 0) & (value[None] < 0) & (lower[:, None] > upper[None])
-    helps, harms = apart.any(1), apart.any(0)
+    helps, harms = apart.max(1), apart.max(0)
     backed = (apart & exact[:, None] & exact[None]).any((0, 1))
     table = next(iter(scores.values())).model.layout.addresses()
     table = table.assign(mean=value.mean(0), lowest=value.min(0), highest=value.max(0))
-    agnostic = table.assign(kind="agnostic", helps=" ".join(languages), harms="", source=_source(exact.all(0)))
+    agnostic = table.assign(kind="agnostic", helps=" ".join(languages), harms="", source=_source(exact.min(0)))
     specific = table.assign(
         kind="specific",
         helps=[" ".join(languages[column]) for column in helps.T],
         harms=[" ".join(languages[column]) for column in harms.T],
         source=_source(backed),
     )
-    several = len(languages) > 1
-    agnostic = agnostic[(in_top & (value > 0)).all(0) & several].sort_values("mean", ascending=False)
-    # Strongest first: by the weaker of a head's two sides.
-    strength = np.minimum(specific["highest"], -specific["lowest"])[helps.any(0)]
-    return pd.concat([agnostic, specific.loc[strength.sort_values(ascending=False).index]], ignore_index=True)
+    # Strongest first; a specific head is as strong as its weaker side.
+    by_mean, by_weaker_side = np.argsort(-value.mean(0)), np.argsort(-np.minimum(value.max(0), -value.min(0)))
+    is_agnostic, is_specific = (in_top & (value > 0)).all(0), helps.any(0)
+    chosen = agnostic.iloc[by_mean[is_agnostic[by_mean]]], specific.iloc[by_weaker_side[is_specific[by_weaker_side]]]
+    return pd.concat(chosen, ignore_index=True)
 
 
 def _source(exact: np.ndarray) -> np.ndarray:

@@ -35,7 +35,7 @@ class Format(Section):
     """Settles what a file leaves ambiguous."""
 
     columns: Columns = Columns()
-    delimiter: str | None = Field(None, min_length=1, max_length=1)
+    delimiter: str | None = Field(default=None, min_length=1, max_length=1)
     """The character between columns, where several would fit."""
     encoding: str | None = None
     """A Python codec name, for files that are not UTF-8 and have no byte order mark."""

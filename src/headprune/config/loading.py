@@ -37,7 +37,7 @@ def validated(section: type[Block], settings: dict[str, Any], lines: Lines | Non
 
 
 def _read(file: Path, lines: Lines) -> dict[str, Any]:
-    """Every scalar stays a string until the schema types it, so `no` is Norwegian, `1e-5` a number and `2.10` a name."""
+    """Scalars stay strings until the schema types them, so `no` is Norwegian, `1e-5` a number and `2.10` a name."""
     try:
         with file.open("rb") as handle:
             root = yaml.compose(handle, yaml.BaseLoader)

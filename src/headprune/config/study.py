@@ -16,13 +16,13 @@ Precision = Literal["auto", "bf16", "fp32"]
 class Finetune(Section):
     """AdamW on the source language, with a linearly decaying rate."""
 
-    steps: int = Field(1000, ge=1)
+    steps: int = Field(default=1000, ge=1)
     """Optimiser steps."""
-    learning_rate: float = Field(5e-5, gt=0)
+    learning_rate: float = Field(default=5e-5, gt=0)
     """The highest rate."""
-    batch_size: int = Field(10, ge=1)
+    batch_size: int = Field(default=10, ge=1)
     """Examples a step."""
-    warmup: float = Field(0.0, ge=0, lt=1)
+    warmup: float = Field(default=0.0, ge=0, lt=1)
     """The share of steps over which the rate first rises."""
     freeze_embeddings: bool = True
     """Keep the embeddings fixed, which is faster and leaves other languages' pieces aligned."""
@@ -35,23 +35,23 @@ class Shapley(Section):
 
     estimator: Literal["screened", "flip", "permutation"] = "screened"
     """See [methods](methods.md#estimators)."""
-    truncation: float = Field(0.5, ge=0, lt=1)
+    truncation: float = Field(default=0.5, ge=0, lt=1)
     """The share of heads that always stays open. 0 gives the plain Shapley value."""
     bandit: bool = True
     """Stop sampling a head once its sign is settled."""
-    samples: int | None = Field(None, ge=8)
+    samples: int | None = Field(default=None, ge=8)
     """`screened` and `flip`: the most examples drawn for a head. Null is 512 for tagging and 1,024 for texts."""
-    candidates: int | None = Field(None, ge=1)
+    candidates: int | None = Field(default=None, ge=1)
     """`screened`: how many heads get exact marginals. Null is a third of them, and at least 24."""
-    screen_samples: int = Field(1024, ge=8)
+    screen_samples: int = Field(default=1024, ge=8)
     """`screened`: examples drawn for the gradient screen."""
-    permutations: int = Field(20, ge=2)
+    permutations: int = Field(default=20, ge=2)
     """`permutation`: the most permutations."""
     bounds: Literal["clustered", "bernstein"] = "clustered"
     """`permutation`: the interval in the table. `bernstein` is the paper's."""
     precision: Precision = "auto"
     """Of all work on dev data. `auto` is bf16 where the hardware is fast at it."""
-    shards: int = Field(1, ge=1)
+    shards: int = Field(default=1, ge=1)
     """Jobs that share one language's sampling. The table does not depend on it."""
 
 
@@ -60,9 +60,9 @@ class Selection(Section):
 
     rule: Literal["best_prefix", "negative_upper", "negative_value", "count", "fraction"] = "best_prefix"
     """See [methods](methods.md#selection). Follows from `count` or `fraction` when one is given."""
-    count: int | None = Field(None, ge=0)
+    count: int | None = Field(default=None, ge=0)
     """Close this many heads."""
-    fraction: float | None = Field(None, ge=0, le=1)
+    fraction: float | None = Field(default=None, ge=0, le=1)
     """Close this share of all heads."""
 
     @model_validator(mode="before")
@@ -95,9 +95,9 @@ class Selection(Section):
 class Bootstrap(Section):
     """The paired bootstrap over test examples."""
 
-    resamples: int = Field(10_000, ge=100)
+    resamples: int = Field(default=10_000, ge=100)
     """Bootstrap samples."""
-    alpha: float = Field(0.05, gt=0, lt=1)
+    alpha: float = Field(default=0.05, gt=0, lt=1)
     """The significance level; intervals cover 1 − alpha."""
 
 
@@ -116,15 +116,15 @@ class Analyses(Section):
     """Every language's mask on every language."""
     curves: bool | list[Name] = False
     """Test score as more and more heads are closed, for each method and for plain Monte Carlo."""
-    curve_points: int = Field(16, ge=2)
+    curve_points: int = Field(default=16, ge=2)
     """Numbers of closed heads on a curve."""
-    curve_permutations: int = Field(5, ge=2)
+    curve_permutations: int = Field(default=5, ge=2)
     """Permutations for the plain Monte Carlo curve. Each costs about three default Shapley jobs."""
     attention: bool = False
     """Attention views of chosen heads, and how often they attend mainly to separators."""
-    attention_heads: list[tuple[int, int]] = []
+    attention_heads: list[tuple[int, int]] = Field(default=[])
     """The `[layer, head]` pairs to view. Empty picks a helpful head and a harmful one."""
-    attention_example: int = Field(0, ge=0)
+    attention_example: int = Field(default=0, ge=0)
     """Which example of the dev subset to view."""
     stability: bool | list[Name] = False
     """The overlap of masks over three seeds."""
@@ -137,13 +137,13 @@ class Analyses(Section):
 class Compute(Section):
     """Where jobs run. Changing these reruns nothing."""
 
-    device: str = Field("auto", pattern=r"^(auto|cpu|mps|cuda(:\d+)?)$")
+    device: str = Field(default="auto", pattern=r"^(auto|cpu|mps|cuda(:\d+)?)$")
     """`auto` tries CUDA, then MPS, then the CPU."""
-    threads: int = Field(8, ge=1)
+    threads: int = Field(default=8, ge=1)
     """The most threads for a job that uses the model."""
-    gpus: int = Field(1, ge=0, le=1)
+    gpus: int = Field(default=1, ge=0, le=1)
     """The `gpu` resource of such a job. Use 0 on a cluster without GPUs."""
-    batch_tokens: int | None = Field(None, ge=16)
+    batch_tokens: int | None = Field(default=None, ge=16)
     """Tokens a batch. When null, it follows from the device and its free memory."""
 
 
@@ -178,23 +178,23 @@ class Study(Section):
     """Leave out for a model that is already fine-tuned."""
     source_language: Name = "en"
     """The language to fine-tune on, and whose masks `analyses.zero_shot` uses."""
-    dev_size: int = Field(512, ge=2)
+    dev_size: int = Field(default=512, ge=2)
     """Dev examples a language."""
-    test_size: int | None = Field(None, ge=2)
+    test_size: int | None = Field(default=None, ge=2)
     """Test examples a language. Null is all of them."""
-    methods: list[MethodName] = Field(["shapley", "gradient", "random"], min_length=1)
+    methods: list[MethodName] = Field(default=["shapley", "gradient", "random"], min_length=1)
     """The ways of scoring heads to compare."""
     metric: MetricName = "accuracy"
     """What masks are selected, tested and bootstrapped with."""
     label_piece: LabelPiece = "first"
     """Which piece carries a word's tag. `first_nonblank` skips a bare word marker such as `▁`."""
-    max_length: int | None = Field(None, ge=8)
+    max_length: int | None = Field(default=None, ge=8)
     """Pieces an example. Null is the model's limit."""
-    random_masks: int = Field(10, ge=1)
+    random_masks: int = Field(default=10, ge=1)
     """The random baseline is the mean of this many masks."""
     test_precision: Precision = "fp32"
     """Of all work on test data."""
-    seed: int = Field(0, ge=0)
+    seed: int = Field(default=0, ge=0)
     """Seeds subsets, fine-tuning, sampling and the bootstrap."""
     shapley: Shapley = Shapley()
     selection: Selection = Selection()

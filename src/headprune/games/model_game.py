@@ -72,7 +72,7 @@ class ModelGame:
         # Sorted masks share the most layers with their neighbours.
         distinct, position = np.unique(masks.reshape(len(masks), -1), axis=0, return_inverse=True)
         rows = np.arange(len(self.corpus))
-        by_row = {}
+        by_row: dict[np.integer, np.ndarray] = {}
         with progress(f"running {len(distinct)} masks", len(rows), "example") as bar:
             for batch, labels in self._in_batches(rows, lambda batch: self._predict(batch, distinct[:, None])):
                 by_row.update(zip(batch, labels, strict=True))

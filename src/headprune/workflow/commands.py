@@ -10,7 +10,6 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-import headprune
 from headprune.artifacts.fingerprints import canonical_json, fingerprint
 from headprune.workflow.plan import Plan
 
@@ -39,8 +38,8 @@ def prepare_jobs(plan: Plan, workflow: Any) -> None:
 
 
 def _folder_with_only_this_package() -> Path:
-    """A conda environment holds the dependencies. It borrows headprune itself, without the packages installed beside it."""
-    package = Path(headprune.__file__).parent
+    """A conda environment holds the dependencies, and borrows headprune without the packages installed beside it."""
+    package = Path(__file__).parents[1]
     folder = Path(".snakemake/headprune", fingerprint(str(package))).resolve()
     folder.mkdir(parents=True, exist_ok=True)
     with suppress(FileExistsError):

@@ -11,6 +11,7 @@ from headprune.config.data import Source, Split
 from headprune.config.loading import load_study
 from headprune.config.sources import find_folder, find_source
 from headprune.config.study import Study
+from headprune.data.contents import MAX_BYTES
 from headprune.errors import InputError
 from headprune.versions import ALGORITHMS
 from headprune.workflow.watching import watch
@@ -56,7 +57,7 @@ class Plan:
         files = [Path(file) for file in source.files]
         if source.hub and Path(source.hub).is_dir():
             files = sorted(path for path in Path(source.hub).glob("[!.]*") for path in [path, *path.rglob("*")])
-        content = watch([file for file in files if file.is_file()], _MEMORY)
+        content = watch([file for file in files if file.is_file()], _MEMORY, MAX_BYTES)
         return self.settings("data", "task", *keys, source=source, content=content, **extra)
 
     def shapley_settings(self, language: str, **extra: Any) -> str:

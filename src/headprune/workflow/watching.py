@@ -1,6 +1,8 @@
-"""Fingerprints of the user's files while the Snakefile is parsed. Snakemake alone misses an older file or an edit in a folder."""
+"""Fingerprints of the user's files, since Snakemake alone misses an older file or an edit inside a folder."""
 
 import json
+import math
+import os
 from contextlib import suppress
 from pathlib import Path
 
@@ -9,9 +11,14 @@ from headprune.artifacts.fingerprints import file_fingerprint, fingerprint
 _WORTH_REMEMBERING_BYTES = 16 << 20
 
 
-def watch(files: list[Path], memory: Path) -> str:
+def watch(files: list[Path], memory: Path, most_bytes: float = math.inf) -> str:
     """Large files are hashed again only when their status changes. The change time cannot be set back."""
-    return fingerprint([_fingerprint(file, memory) for file in files])
+    return fingerprint([_fingerprint(file, memory) if _is_readable(file, most_bytes) else None for file in files])
+
+
+def _is_readable(file: Path, most_bytes: float) -> bool:
+    """The job that reads any other file will refuse it, without stopping the other languages."""
+    return os.access(file, os.R_OK) and file.stat().st_size <= most_bytes
 
 
 def _fingerprint(file: Path, memory: Path) -> str:
