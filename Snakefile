@@ -50,4 +50,4 @@ rule export:
 
 
 onsuccess:
-    print(closing_words(plan))
+    print(closing_words(plan, {job.rule.name for job in workflow.dag.jobs}))

@@ -3,8 +3,10 @@
 import os
 import re
 
+import pandas as pd
 import pytest
 import tiny
+import yaml
 
 SUMMARIES = {
     "summarise",
@@ -81,3 +83,26 @@ def test_no_score_or_mask_descends_from_test_data(finished):
     inputs = " ".join(re.findall(r"^    input: (.*)", finished.run(*targets, "-n", "--forceall"), re.MULTILINE))
     assert "data/dev-en.tsv" in inputs
     assert not re.search(r"data/test-|examples/test/|outcomes/", inputs)
+
+
+def test_a_data_set_in_the_hubs_layout_is_read_and_watched(finished):
+    def publish(count):
+        for language in ("en", "no"):
+            rows = [
+                {"tokens": item.texts, "pos_tags": item.labels} for item in tiny.examples(count, seed=ord(language[0]))
+            ]
+            (finished.folder / "hub" / language).mkdir(parents=True, exist_ok=True)
+            pd.DataFrame(rows).to_parquet(finished.folder / "hub" / language / "validation.parquet")
+        configs = [
+            {"config_name": code, "data_files": [{"split": "validation", "path": f"{code}/validation.parquet"}]}
+            for code in ("en", "no")
+        ]
+        (finished.folder / "hub/README.md").write_text(f"---\n{yaml.safe_dump({'configs': configs})}---\n")
+
+    target = "results/tiny/examples/dev/en.parquet"
+    finished.configure(data={"hub": "hub", "subset": "{lang}"})
+    for count in (10, 12):
+        publish(count)
+        output = finished.run(target, env={"HF_DATASETS_CACHE": str(finished.folder / "cache")})
+        assert len(pd.read_parquet(finished.folder / target)) == count
+        assert "in points" not in output, "the summary on disk is now out of date"

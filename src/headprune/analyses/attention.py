@@ -37,6 +37,6 @@ def attention_view(game: ModelGame, tokenizer: PreTrainedTokenizerBase, language
         language=language,
         pieces=[tokenizer.decode([piece]).strip() or "▁" for piece in pieces[0].tolist()],
         targets=strongest.indices.tolist(),
-        weights=strongest.values.double().round(decimals=3).tolist(),
+        weights=strongest.values.cpu().double().round(decimals=3).tolist(),
         separator_share=(mainly_separators / len(corpus)).tolist(),
     )

@@ -29,7 +29,7 @@ def file_fingerprint(path: Path) -> str:
 def model_files(folder: Path) -> list[Path]:
     """The files that decide what a checkpoint computes."""
     files = [path for path in sorted(folder.iterdir()) if path.is_file() and path.suffix in MODEL_SUFFIXES]
-    has_safetensors = any(path.suffix == ".safetensors" for path in files)
+    has_safetensors = any(folder.glob("model*.safetensors"))
     return [path for path in files if not (has_safetensors and path.suffix == ".bin")]
 
 

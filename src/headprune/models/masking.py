@@ -76,7 +76,7 @@ def check_owner(model: PreTrainedModel, owners: dict[str, ModelIdentity]) -> Non
                 f"{name} is for a {owner.model_type} model with {layers} × {heads} heads, not this {own.model_type} "
                 f"model with {own.layout.layers} × {own.layout.heads}. Load {owner.name}, or score this model."
             )
-        if own.weights[0] not in owner.weights:
+        if set(own.weights).isdisjoint(owner.weights):
             raise InputError(
                 f"{name} was made for other weights ({owner.name}), and masks do not carry over between "
                 "checkpoints. Load that one or score this one. To apply it regardless, pass Mask.load(path).gates."

@@ -5,23 +5,22 @@ from pathlib import Path
 from headprune.workflow.plan import Plan
 
 
-def closing_words(plan: Plan) -> str:
+def closing_words(plan: Plan, rules: set[str]) -> str:
+    """`rules` are those behind this run's targets. Other results on disk may be out of date, and are not shown."""
     # Imported late: pandas would slow every dry run.
     from headprune.artifacts.records import Diagnostics
     from headprune.artifacts.tables import read_table
 
     results = Path(plan.results)
-    summary = results / "summary.tsv"
-    if not summary.exists():
+    if "summarise" not in rules:
         return f"\nResults are in {results}/"
-    table = read_table(summary).drop(columns="examples")
+    table = read_table(results / "summary.tsv").drop(columns="examples")
     points = ["baseline", "score", "delta", "ci_low", "ci_high"]
     table[points] = (100 * table[points]).round(2)
     lines = ["", f"Test {plan.study.metric}, in points:", table.round(4).to_string(index=False), ""]
-    for language in plan.study.languages:
-        if (path := results / "diagnostics" / f"{language}.json").exists():
-            lines += [f"Warning ({language}): {warning}" for warning in Diagnostics.load(path).warnings]
-    places = {"Report": "report.html", "Summary": "summary.tsv", "Masks": "masks", "Scores": "scores"}
-    return "\n".join(
-        lines + [f"{title + ':':9}{results / name}" for title, name in places.items() if (results / name).exists()]
-    )
+    if "write_report" in rules:
+        for language in plan.study.languages:
+            found = Diagnostics.load(results / "diagnostics" / f"{language}.json")
+            lines += [f"Warning ({language}): {warning}" for warning in found.warnings]
+        lines += ["", f"Report:  {results / 'report.html'}"]
+    return "\n".join([*lines, f"Summary: {results / 'summary.tsv'}", f"Masks:   {results / 'masks'}"])

@@ -56,7 +56,8 @@ class Plan:
         source = self.sources[split, language]
         files = [Path(file) for file in source.files]
         if source.hub and Path(source.hub).is_dir():
-            files = sorted(path for path in Path(source.hub).glob("[!.]*") for path in [path, *path.rglob("*")])
+            found = sorted(Path(source.hub).rglob("*"))
+            files = [path for path in found if not {".git", ".cache"} & set(path.relative_to(source.hub).parts)]
         content = watch([file for file in files if file.is_file()], _MEMORY, MAX_BYTES)
         return self.settings("data", "task", *keys, source=source, content=content, **extra)
 
