@@ -3,6 +3,7 @@
 import os
 import shutil
 import socket
+import stat
 import subprocess
 import sys
 import tempfile
@@ -10,6 +11,7 @@ import time
 from contextlib import ExitStack
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 from studies import ROOT, Study
@@ -69,11 +71,11 @@ def cluster():
         )
         (folder / "gres.conf").write_text(f"Name=gpu File={folder}/gpu[0-1]\n")
         for name in ("gpu0", "gpu1"):
-            (folder / name).touch()
+            os.mknod(folder / name, stat.S_IFCHR | 0o600, Path(os.devnull).stat().st_rdev)
         (folder / "munge.key").touch(0o600)
         (folder / "munge.key").write_bytes(os.urandom(256))
         # The job-step plugin drops SLURM_CONF, so srun gets it back from a wrapper.
-        (folder / "srun").write_text(f'#!/bin/sh\nSLURM_CONF={folder}/slurm.conf exec {shutil.which("srun")} "$@"\n')
+        (folder / "srun").write_text(f'#!/bin/sh -e\nSLURM_CONF={folder}/slurm.conf {shutil.which("srun")} "$@"\n')
         (folder / "srun").chmod(0o755)
         env = {
             "SLURM_CONF": str(folder / "slurm.conf"),
@@ -109,11 +111,9 @@ def test_shards_run_offline_on_slurm_with_retries_and_match_a_local_run(cluster,
     local = Study.create(tmp_path / "local", languages=["en"])
     local.run(target)
     study = Study.create(tmp_path / "cluster", languages=["en"], shapley={"shards": 2})
-    # The first job step that holds a GPU fails, as if it had been preempted.
-    wrapper = (folder / "srun").read_text()
-    (folder / "srun").write_text(
-        wrapper.replace("\n", f'\n[ -n "$CUDA_VISIBLE_DEVICES" ] && mkdir {folder}/failed && exit 1\n', 1)
-    )
+    # The second job, the screen, fails after its work, as if preempted at the last moment. Its state is set aside.
+    preempt = f'[ "$SLURM_JOB_ID" != 2 ] || {{ cp {study.results}/state/*.npz {folder}/before.npz; exit 1; }}\n'
+    (folder / "srun").write_text((folder / "srun").read_text() + preempt)
     options = ["--profile", str(ROOT / "profiles/slurm"), "--slurm-status-command", "squeue", "--slurm-no-account"]
     options += ["--slurm-init-seconds-before-status-checks", "3", "--seconds-between-status-checks", "2"]
     output = study.run(target, *options, env=env | {"HF_HUB_OFFLINE": "1"})
@@ -126,3 +126,5 @@ def test_shards_run_offline_on_slurm_with_retries_and_match_a_local_run(cluster,
     assert "localrule fetch_model" in output
     assert all(part in output for part in ("mem_mb=8000", "mem_mb=16000", "gpu=1"))
     assert sum("TimeLimit=120" in job for job in jobs) == 4
+    # A run that measures anything adds an entry for its cost.
+    assert np.load(study.results / "shards/en/screen.npz").files == np.load(folder / "before.npz").files

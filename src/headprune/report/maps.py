@@ -15,16 +15,11 @@ from headprune.artifacts.scores import HeadScores
 from headprune.report.charts import panels
 from headprune.report.plotting import save_figure
 
+# Two-toned, so that they show on pale and on dark cells.
 _MARKS: dict[str, dict[str, Any]] = {
-    "pruned": {"marker": "x", "markersize": 5, "color": "black"},
-    "undecided": {
-        "marker": "o",
-        "markersize": 4.5,
-        "markerfacecolor": "none",
-        "color": "#444444",
-        "markeredgewidth": 0.6,
-    },
-    "screen only": {"marker": ".", "markersize": 1.5, "color": "#555555"},
+    "pruned": {"marker": "X", "markersize": 6.5, "color": "black", "markeredgecolor": "white", "markeredgewidth": 0.5},
+    "undecided": {"marker": "o", "markersize": 4, "color": "white", "markeredgecolor": "gray", "markeredgewidth": 0.6},
+    "screen only": {"marker": ".", "markersize": 2, "color": "gray", "markeredgewidth": 0.3},
 }
 _TICKS = (0.1, 0.3, 1, 3, 10, 30)
 

@@ -27,5 +27,6 @@ def verdict(row: dict[Any, Any], alpha: float) -> Verdict:
         return Verdict(language, SHIP, change)
     if delta < 0 and row["p_value"] < alpha:
         return Verdict(language, HARMFUL, f"{change} Do not use this mask.")
-    luck = "Among this many languages, that could be luck." if row["p_value"] < alpha else "That could be luck."
-    return Verdict(language, NO_EVIDENCE, f"{change} {luck}")
+    if row["p_value"] < alpha:
+        return Verdict(language, NO_EVIDENCE, f"{change} Among this many languages, that could be luck.")
+    return Verdict(language, NO_EVIDENCE, change)
