@@ -107,16 +107,15 @@ def error_curves(case: Case, truth: pd.DataFrame, default: tuple[pd.DataFrame, f
             yield point(f"shapiq {name}", values, flops)
 
 
-def precision_shift(bf16: pd.DataFrame, fp32: pd.DataFrame) -> dict[str, float]:
-    both = (bf16["source"] == "exact") & (fp32["source"] == "exact")
-    shift = ((bf16["value"] - fp32["value"]).abs() / ((fp32["upper"] - fp32["lower"]) / 2))[both]
-    outside = ((bf16["value"] < fp32["lower"]) | (bf16["value"] > fp32["upper"]))[both]
-    return {
-        "heads": both.sum(),
-        "outside_interval": outside.sum(),
-        "median_shift": shift.median(),
-        "largest_shift": shift.max(),
-    }
+def precision_shift(bf16: Case, fp32: Case, default: pd.DataFrame) -> dict[str, float]:
+    """On the default's candidates, with the same draws on both sides: stopping at different times would add noise."""
+    heads, tables = np.flatnonzero(default["source"] == "exact"), []
+    for case in (bf16, fp32):
+        sampler = Sampler(case.game, Shapley().truncation, 0, case.ledger("default", 0))
+        tables.append(flip(sampler, Shapley(bandit=False, samples=case.game.corpus.task.default_samples), heads))
+        sampler.ledger.save()
+    shift = (tables[0]["value"] - tables[1]["value"]).abs() / (tables[1]["upper"] - tables[1]["value"])
+    return {"heads": len(heads), "outside": (shift > 1).sum(), "median_shift": shift.median(), "largest": shift.max()}
 
 
 def main() -> None:
@@ -138,8 +137,8 @@ def main() -> None:
     if given.curves:
         tables["errors"] = pd.DataFrame(error_curves(case, truth, (default, flops)))
         tables["errors"]["truth_error"] = (truth["error"] ** 2).mean() ** 0.5
-        in_fp32, _ = Case(given.checkpoint, given.file, given.task, given.output, "fp32").run("default", Shapley())
-        tables["precision"] = pd.DataFrame([precision_shift(default, in_fp32)])
+        in_fp32 = Case(given.checkpoint, given.file, given.task, given.output, "fp32")
+        tables["precision"] = pd.DataFrame([precision_shift(case, in_fp32, default)])
     for kind, table in tables.items():
         write_table(given.output / f"{kind}-{given.name}.tsv", table)
         print(table.to_string(index=False))

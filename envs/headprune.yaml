@@ -1,7 +1,6 @@
 # The rules' environment under `--sdm conda`. It holds the dependencies; jobs borrow headprune from the caller.
 channels:
   - conda-forge
-  - nodefaults
 dependencies:
   - python=3.11
   - pip

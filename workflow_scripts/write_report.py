@@ -16,9 +16,10 @@ def main(
     scores: list[Path],
     outcomes: list[Path],
     parts: list[Path],
+    versions: dict[str, str],
     page: Path,
 ) -> None:
-    write_text(page, report_page(study, Results(summary, card, diagnostics, scores, outcomes, parts)))
+    write_text(page, report_page(study, Results(summary, card, diagnostics, scores, outcomes, parts), versions))
 
 
 if __name__ == "__main__":

@@ -20,7 +20,7 @@ from headprune.report.rendering import render
 from headprune.report.score_tables import score_table
 from headprune.report.verdicts import HARMFUL, SHIP, verdict
 
-_PACKAGES = ("headprune", "torch", "transformers", "snakemake", "datasets", "numpy", "scipy", "pandas")
+_PACKAGES = ("torch", "transformers", "datasets", "numpy", "scipy", "pandas")
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,7 @@ class Results:
     """The figures and tables of the analyses that are switched on, known by their file names."""
 
 
-def report_page(study: Study, results: Results) -> str:
+def report_page(study: Study, results: Results, versions: dict[str, str]) -> str:
     summary, alpha = read_table(results.summary), study.bootstrap.alpha
     parts = {path.name: path for path in results.parts}
     diagnostics = {each.language: each for each in map(Diagnostics.load, results.diagnostics)}
@@ -61,7 +61,7 @@ def report_page(study: Study, results: Results) -> str:
         settings=yaml.safe_dump(
             study.model_dump(mode="json", exclude={"compute"}), sort_keys=False, allow_unicode=True
         ),
-        versions={name: version(name) for name in _PACKAGES},
+        versions=versions | {name: version(name) for name in _PACKAGES},
     )
 
 

@@ -7,6 +7,7 @@ the scripts, the device) travels in the environment.
 import os
 import sys
 from contextlib import suppress
+from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
@@ -28,6 +29,8 @@ def command(script: str, inputs: str = "", outputs: str = "") -> str:
 
 def prepare_jobs(plan: Plan, workflow: Any) -> None:
     runtime = {"compute": plan.study.compute, "state": f"{plan.results}/state", "twins": plan.twins()}
+    # A job in a conda environment cannot look these up.
+    runtime["versions"] = {name: version(name) for name in ("headprune", "snakemake")}
     os.environ["HEADPRUNE_RUNTIME"] = canonical_json(runtime)
     os.environ["HEADPRUNE_SCRIPTS"] = str(Path(workflow.basedir, "workflow_scripts"))
     os.environ["HEADPRUNE_PYTHON"] = sys.executable
