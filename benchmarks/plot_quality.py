@@ -3,6 +3,8 @@
 import argparse
 from pathlib import Path
 
+from matplotlib.ticker import LogLocator
+
 from headprune.artifacts.tables import read_table
 from headprune.report.charts import panels
 
@@ -17,9 +19,13 @@ def main() -> None:
     for axes, column, title in zip(all_axes, ("all", "negative"), ("All heads", "Truly negative heads"), strict=True):
         for name, line in errors.groupby("estimator", sort=False):
             axes.loglog(
-                line["flops"], 100 * line[column], "o--" if "shapiq" in str(name) else "o-", markersize=3, label=name
+                line["flops"] / 1e12, 100 * line[column], "o--" if "shapiq" in str(name) else "o-", markersize=3, label=name
             )
-        axes.set(title=title, xlabel="FLOPs", ylabel="Root mean square error (points)")
+        for axis in (axes.xaxis, axes.yaxis):
+            axis.set_major_locator(LogLocator(subs=(1, 2, 5)))
+            axis.set_major_formatter("{x:g}")
+        axes.minorticks_off()
+        axes.set(title=title, xlabel="TFLOPs", ylabel="Root mean square error (points)")
     all_axes[0].axhline(100 * errors["truth_error"][0], color="grey", linestyle=":", label="the truth's own error")
     figure.legend(*all_axes[0].get_legend_handles_labels(), loc="outside upper center", ncols=4)
     figure.savefig(given.figure, metadata={"Date": None})

@@ -65,6 +65,17 @@ def time_flips(game: ModelGame, samples: int, heads: np.ndarray) -> tuple[float,
     return time.perf_counter() - started, game.flops - before
 
 
+def one_marginal(game: ModelGame, samples: int) -> np.ndarray:
+    """Seconds and FLOPs on all the sentences, the mean over one head a layer, with a 48th of the unflipped run."""
+    heads, rows = one_head_a_layer(game), Sampler(game, 0.5, 0).draws("flip", samples)[0]
+    total = np.array(time_flips(game, samples, heads))
+    started, before = time.perf_counter(), game.flops
+    game.play(rows, np.ones((1, samples, game.size)))
+    unflipped = np.array([time.perf_counter() - started, game.flops - before])
+    lengths = game.corpus.lengths
+    return ((total - unflipped) / len(heads) + unflipped / 48) * lengths.sum() / lengths[rows].sum()
+
+
 def variance_ratios(game: ModelGame, coalitions: int, examples: int) -> np.ndarray:
     """For one head a layer: a marginal's variance with one shared coalition, over that with one an example.
 
@@ -113,11 +124,8 @@ def measure(checkpoint: Path, dev: Examples) -> dict[str, float]:
     # Four of the 16 length-sorted batches, so the peer also gets sorting.
     sorted_rows = np.argsort(corpus.lengths).reshape(-1, 32)[[1, 6, 9, 14]].ravel()
     fixed = seconds_per_evaluation(copy.deepcopy(model).bfloat16(), corpus, sorted_rows, pad_to_128=False)
-    heads = one_head_a_layer(game)
-    seconds, flops = time_flips(game, DEV_SIZE, heads)
-    marginal = seconds / len(heads)
-    share = corpus.lengths.sum() / corpus.lengths[Sampler(game, 0.5, 0).draws("flip", 128)[0]].sum()
-    marginal_fp32 = time_flips(ModelGame(model, corpus), 128, heads)[0] * share / len(heads)
+    marginal, marginal_flops = one_marginal(game, DEV_SIZE)
+    marginal_fp32, _ = one_marginal(ModelGame(model, corpus), 128)
     ratios = variance_ratios(game, coalitions=10, examples=64)
     return {
         "matrix rate, bf16 (GFLOP/s)": rate / 1e9,
@@ -126,11 +134,11 @@ def measure(checkpoint: Path, dev: Examples) -> dict[str, float]:
         "peer with sorted batches and bf16 (s)": fixed,
         "our marginal, bf16 (s)": marginal,
         "our marginal, fp32 (s)": marginal_fp32,
-        "our marginal (FLOPs)": flops / len(heads),
+        "our marginal (FLOPs)": marginal_flops,
         "marginal, peer over ours": reference / marginal,
         "marginal, peer over ours, both fp32": reference / marginal_fp32,
         "marginal, fixed peer over ours": fixed / marginal,
-        "share of the matrix rate": flops / seconds / rate,
+        "share of the matrix rate": marginal_flops / marginal / rate,
         "variance ratio, lowest head": ratios.min(),
         "variance ratio, median head": float(np.median(ratios)),
         "variance ratio, highest head": ratios.max(),
