@@ -11,7 +11,7 @@ run: install
 	$(BIN)/snakemake --cores 8 --resources gpu=1
 
 test: install
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
 install: .venv/.installed
 

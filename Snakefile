@@ -2,9 +2,12 @@
 
 import re
 from pathlib import Path
+from typing import get_args
 
+from headprune.config.options import MethodName
 from headprune.workflow.closing import closing_words
 from headprune.workflow.commands import command, prepare_jobs
+from headprune.workflow.parts import report_parts
 from headprune.workflow.plan import plan_or_exit
 
 plan = plan_or_exit(workflow.overwrite_configfiles, workflow.config_settings.config, Path(workflow.basedir))
@@ -15,12 +18,16 @@ ENVIRONMENT = str(Path(workflow.basedir, "envs", "headprune.yaml"))
 
 
 wildcard_constraints:
-    lang="|".join(re.escape(language) for language in study.languages),
-    baseline="gradient|random",
+    lang="|".join(re.escape(language) for language in dict.fromkeys([*study.languages, study.source_language])),
+    scorer="|".join(sorted(set(get_args(MethodName)) - {"shapley", "random"})),
+    baseline="|".join(sorted(set(get_args(MethodName)) - {"shapley"})),
+    soft="soft|soft_random",
+    penalty=r"[0-9.e+-]+",
+    steering="off_target|conflict",
     shard=r"\d+",
     reseed=r"\d+",
-    analysis="zero_shot|transfer|curves|control",
-    chart="gains|transfer|curves|correlation",
+    analysis="zero_shot|transfer|curves|control|soft_mask",
+    chart="gains|transfer|curves|correlation|perplexity|language_heads",
     pruning="targeted|zero_shot",
 
 
@@ -35,6 +42,22 @@ include: "rules/heads.smk"
 include: "rules/report.smk"
 
 
+if study.lahis:
+
+    include: "rules/language_heads.smk"
+    include: "rules/questions.smk"
+
+
+if study.roles:
+
+    include: "rules/roles.smk"
+
+
+if study.l0:
+
+    include: "rules/l0.smk"
+
+
 rule all:
     default_target: True
     input:
@@ -46,7 +69,10 @@ rule all:
 
 rule export:
     input:
-        expand(f"{RESULTS}/export/{{lang}}", lang=study.languages),
+        expand(
+            f"{RESULTS}/export/{{lang}}",
+            lang=study.languages_for("soft_mask") if study.export == "soft" else study.languages,
+        ),
 
 
 onsuccess:

@@ -17,3 +17,5 @@ dev_size: 512 # the demo has 80 sentences a language, and uses them all
 test_size: null # null: all of it
 
 methods: [shapley, gradient, random]
+# Fewer draws than the defaults: with 80 sentences, more would mostly repeat them.
+shapley: { samples: 160, screen_samples: 320 }

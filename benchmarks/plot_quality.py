@@ -19,7 +19,11 @@ def main() -> None:
     for axes, column, title in zip(all_axes, ("all", "negative"), ("All heads", "Truly negative heads"), strict=True):
         for name, line in errors.groupby("estimator", sort=False):
             axes.loglog(
-                line["flops"] / 1e12, 100 * line[column], "o--" if "shapiq" in str(name) else "o-", markersize=3, label=name
+                line["flops"] / 1e12,
+                100 * line[column],
+                "o--" if "shapiq" in str(name) else "o-",
+                markersize=3,
+                label=name,
             )
         for axis in (axes.xaxis, axes.yaxis):
             axis.set_major_locator(LogLocator(subs=(1, 2, 5)))

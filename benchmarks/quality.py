@@ -15,7 +15,7 @@ from headprune.artifacts.fingerprints import model_fingerprint
 from headprune.artifacts.ledger import Ledger
 from headprune.artifacts.tables import write_table
 from headprune.config.data import TaskName
-from headprune.config.study import Compute, Encoding, Precision, Shapley
+from headprune.config.options import Compute, Encoding, Precision, Shapley
 from headprune.data.subsets import dev_subset
 from headprune.games.loading import GameMaker
 from headprune.games.model_game import ModelGame

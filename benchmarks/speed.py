@@ -21,11 +21,12 @@ from cases import read_dev
 from headprune.artifacts.examples import Examples
 from headprune.artifacts.ledger import Ledger
 from headprune.artifacts.tables import write_table
-from headprune.config.study import Compute, Encoding, Precision, Shapley
+from headprune.config.options import Compute, Encoding, Shapley
 from headprune.data.subsets import dev_subset
 from headprune.games.dense import Dense
 from headprune.games.loading import GameMaker
 from headprune.games.model_game import ModelGame
+from headprune.models.devices import pick_dtype
 from headprune.scoring.flip import flip
 from headprune.scoring.sampling import Sampler
 from headprune.scoring.shapley import shapley_scores
@@ -34,16 +35,16 @@ ENCODING = Encoding(task="token_classification")
 DEV_SIZE = 512
 
 
-def load(checkpoint: Path, dev: Examples, precision: Precision) -> ModelGame:
-    return GameMaker(checkpoint, ENCODING.task, precision, Compute(device="cpu"))(dev, ENCODING)
+def load(checkpoint: Path, dev: Examples) -> ModelGame:
+    return GameMaker(checkpoint, ENCODING.task, "auto", Compute(device="cpu"))(dev, ENCODING)
 
 
-def matrix_rate() -> float:
-    """The best bf16 FLOP/s over large squares and the layers' own shapes, both plain and prepacked."""
+def matrix_rate(dtype: torch.dtype) -> float:
+    """The best FLOP/s over large squares and the layers' own shapes, both plain and prepacked."""
     best = 0.0
     for rows, inner, outer in [(2048, 2048, 2048), (4096, 4096, 4096), (1536, 768, 3072), (1536, 3072, 768)]:
-        left, weight = torch.randn(rows, inner).bfloat16(), torch.randn(outer, inner).bfloat16()
-        packed = Dense(weight, None, torch.bfloat16, lambda _: None)
+        left, weight = torch.randn(rows, inner).to(dtype), torch.randn(outer, inner).to(dtype)
+        packed = Dense(weight, None, dtype, lambda _: None)
         names = {"left": left, "weight": weight, "packed": packed}
         seconds = min(
             min(timeit.repeat(code, globals=names, repeat=6, number=1)) for code in ("left @ weight.T", "packed(left)")
@@ -95,11 +96,11 @@ def variance_ratios(game: ModelGame, coalitions: int, examples: int) -> np.ndarr
 
 
 def whole_job(checkpoint: Path, dev: Examples) -> dict[str, float]:
-    return shapley_scores(load(checkpoint, dev, "bf16"), Shapley(), 0, Ledger()).about
+    return shapley_scores(load(checkpoint, dev), Shapley(), 0, Ledger()).about
 
 
 def top_flips(checkpoint: Path, dev: Examples) -> dict[str, float]:
-    game = load(checkpoint, dev, "bf16")
+    game = load(checkpoint, dev)
     return {"seconds": time_flips(game, len(dev.items), one_head_a_layer(game)[-1:])[0]}
 
 
@@ -114,54 +115,84 @@ def in_new_process(work: Callable[..., dict[str, float]], *arguments: Any) -> di
         return {**pool.submit(_with_peak, work, *arguments).result(), "wall": time.perf_counter() - started}
 
 
-def measure(checkpoint: Path, dev: Examples) -> dict[str, float]:
-    # First, because a child's peak memory starts from its parent's.
+def measure_job(checkpoint: Path, dev: Examples) -> dict[str, float]:
     job = in_new_process(whole_job, checkpoint, dev)
     small, large = (in_new_process(top_flips, checkpoint, Examples(dev.items * times)) for times in (1, 10))
-    game = load(checkpoint, dev, "bf16")
-    model, corpus, rate = game.model, game.corpus, matrix_rate()
-    reference = seconds_per_evaluation(model, corpus, np.arange(32), pad_to_128=True)
-    # Four of the 16 length-sorted batches, so the peer also gets sorting.
-    sorted_rows = np.argsort(corpus.lengths).reshape(-1, 32)[[1, 6, 9, 14]].ravel()
-    fixed = seconds_per_evaluation(copy.deepcopy(model).bfloat16(), corpus, sorted_rows, pad_to_128=False)
-    marginal, marginal_flops = one_marginal(game, DEV_SIZE)
-    marginal_fp32, _ = one_marginal(ModelGame(model, corpus), 128)
-    ratios = variance_ratios(game, coalitions=10, examples=64)
     return {
-        "matrix rate, bf16 (GFLOP/s)": rate / 1e9,
-        "reference evaluation (s)": reference,
-        "reference evaluation (FLOPs)": reference_flops(model, corpus),
-        "peer with sorted batches and bf16 (s)": fixed,
-        "our marginal, bf16 (s)": marginal,
-        "our marginal, fp32 (s)": marginal_fp32,
-        "our marginal (FLOPs)": marginal_flops,
-        "marginal, peer over ours": reference / marginal,
-        "marginal, peer over ours, both fp32": reference / marginal_fp32,
-        "marginal, fixed peer over ours": fixed / marginal,
-        "share of the matrix rate": marginal_flops / marginal / rate,
-        "variance ratio, lowest head": ratios.min(),
-        "variance ratio, median head": float(np.median(ratios)),
-        "variance ratio, highest head": ratios.max(),
-        "same error, peer over ours": float(np.median(ratios)) * reference / marginal,
-        "same error, fixed peer over ours": float(np.median(ratios)) * fixed / marginal,
         "whole job (s)": job["wall"],
-        "whole job (reference evaluations)": job["wall"] / reference,
         "whole job (FLOPs)": job["flops"],
-        "whole job, share of the matrix rate": job["flops"] / job["seconds"] / rate,
+        "whole job (GFLOP/s)": job["flops"] / job["seconds"] / 1e9,
         "whole job, peak memory (GB)": job["gigabytes"],
         "ten times the dev size, time ratio": large["seconds"] / small["seconds"],
         "ten times the dev size, memory ratio": large["gigabytes"] / small["gigabytes"],
     }
 
 
+def measure_marginal(game: ModelGame) -> dict[str, float]:
+    model, corpus, rate = game.model, game.corpus, matrix_rate(game.dtype)
+    reference = seconds_per_evaluation(model, corpus, np.arange(32), pad_to_128=True)
+    # Four of the 16 length-sorted batches, so the peer also gets sorting.
+    sorted_rows = np.argsort(corpus.lengths).reshape(-1, 32)[[1, 6, 9, 14]].ravel()
+    fixed = seconds_per_evaluation(copy.deepcopy(model).to(game.dtype), corpus, sorted_rows, pad_to_128=False)
+    in_fp32 = one_marginal(ModelGame(model, corpus), 128)
+    marginal, marginal_flops = in_fp32 if game.dtype == torch.float32 else one_marginal(game, DEV_SIZE)
+    return {
+        "matrix rate (GFLOP/s)": rate / 1e9,
+        "reference evaluation (s)": reference,
+        "reference evaluation (FLOPs)": reference_flops(model, corpus),
+        "peer with its cheap fixes (s)": fixed,
+        "our marginal (s)": marginal,
+        "our marginal (FLOPs)": marginal_flops,
+        "marginal, peer over ours": reference / marginal,
+        "marginal, peer over ours, both fp32": reference / in_fp32[0],
+        "marginal, fixed peer over ours": fixed / marginal,
+        "share of the matrix rate": marginal_flops / marginal / rate,
+    }
+
+
+def measure(checkpoint: Path, dev: Examples, marginal_only: bool) -> dict[str, float]:
+    # First, because a child's peak memory starts from its parent's.
+    job = {} if marginal_only else measure_job(checkpoint, dev)
+    game = load(checkpoint, dev)
+    figures = measure_marginal(game)
+    if marginal_only:
+        return figures
+    ratios = variance_ratios(game, coalitions=10, examples=64)
+    median = float(np.median(ratios))
+    return figures | {
+        "variance ratio, lowest head": ratios.min(),
+        "variance ratio, median head": median,
+        "variance ratio, highest head": ratios.max(),
+        "same error, peer over ours": median * figures["marginal, peer over ours"],
+        "same error, fixed peer over ours": median * figures["marginal, fixed peer over ours"],
+        "whole job (reference evaluations)": job["whole job (s)"] / figures["reference evaluation (s)"],
+        **job,
+    }
+
+
+def print_profile(game: ModelGame) -> None:
+    time_flips(game, 32, one_head_a_layer(game))
+    with torch.profiler.profile() as profile:
+        time_flips(game, 64, one_head_a_layer(game))
+    times = pd.Series({event.key: event.self_cpu_time_total for event in profile.key_averages()})
+    print((times / times.sum()).nlargest(10).map("{:.1%}".format).to_string())
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("checkpoint", type=Path, help="XLM-R base, tuned for tagging")
     parser.add_argument("file", type=Path, help="at least 512 Chinese dev sentences")
+    parser.add_argument("--marginal-only", action="store_true", help="only what does not depend on the tuning")
+    parser.add_argument("--profile", action="store_true", help="only where the time of our flips goes")
     given = parser.parse_args()
-    figures = measure(given.checkpoint, dev_subset(read_dev(given.file, ENCODING.task, given.checkpoint), DEV_SIZE, 0))
+    dev = dev_subset(read_dev(given.file, ENCODING.task, given.checkpoint), DEV_SIZE, 0)
+    if given.profile:
+        print_profile(load(given.checkpoint, dev))
+        return
+    figures = measure(given.checkpoint, dev, given.marginal_only)
     write_table("benchmarks/output/speed.tsv", pd.DataFrame(figures.items(), columns=["measure", "value"]))
-    print(f"\n{platform.machine()}, {torch.get_num_threads()} threads, torch {torch.__version__}")
+    dtype = pick_dtype("auto", torch.device("cpu"))
+    print(f"\n{platform.machine()}, {dtype}, {torch.get_num_threads()} threads, torch {torch.__version__}")
     print("The peer's times are scaled from 32 and 128 sentences, and our fp32 time from 128.")
     print("\n".join(f"{name:42}{value:.4g}" for name, value in figures.items()))
 

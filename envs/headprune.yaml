@@ -5,6 +5,7 @@ dependencies:
   - python=3.11
   - pip
   - pip:
+      - accelerate==1.16.0
       - datasets==5.2.0
       - filelock==4.7.0
       - huggingface_hub==2.8.0
@@ -13,9 +14,11 @@ dependencies:
       - numpy==2.4.6
       - openpyxl==3.1.5
       - pandas==3.1.2
+      - py3langid==0.4.0
       - pyarrow==27.0.0
       - pydantic==2.14.4
       - PyYAML==6.0.5
+      - sacrebleu==2.6.0
       - scipy==1.17.1
       - sentencepiece==0.2.3
       - torch==2.13.0

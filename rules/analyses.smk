@@ -72,7 +72,10 @@ rule evaluate_curves:
     input:
         checkpoint=plan.checkpoint,
         test=f"{RESULTS}/examples/test/{{lang}}.parquet",
-        scores=expand(f"{RESULTS}/scores/{{method}}/{{{{lang}}}}.parquet", method=[*study.methods, "monte_carlo"]),
+        scores=expand(
+            f"{RESULTS}/scores/{{method}}/{{{{lang}}}}.parquet",
+            method=study.methods + ["monte_carlo"] * bool(study.analyses.curve_permutations),
+        ),
     output:
         outcomes=f"{RESULTS}/analyses/curves/{{lang}}.parquet",
     log:
@@ -85,7 +88,9 @@ rule evaluate_curves:
     resources:
         gpu=study.compute.gpus,
     params:
-        settings=lambda wildcards: plan.test_settings(wildcards.lang, "methods", points=study.analyses.curve_points),
+        settings=lambda wildcards: plan.test_settings(
+            wildcards.lang, "methods", "seed", points=study.analyses.curve_points, size=study.analyses.curve_examples
+        ),
     shell:
         command("evaluate_curves", inputs="checkpoint test scores", outputs="outcomes")
 
@@ -126,6 +131,12 @@ rule summarise_analysis:
     conda:
         ENVIRONMENT
     params:
-        settings=lambda wildcards: plan.settings("statistics", "metric", "bootstrap", "seed", own_masks=False),
+        settings=lambda wildcards: plan.settings(
+            "statistics",
+            "bootstrap",
+            "seed",
+            metric="answer_match" if wildcards.analysis == "soft_mask" else study.metric,
+            own_masks=False,
+        ),
     shell:
         command("summarise", inputs="outcomes", outputs="summary")

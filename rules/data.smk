@@ -1,32 +1,30 @@
 # These rules are local, since they may need the network.
 
 
-if study.finetune:
-
-    rule read_train:
-        """Read the source language's training examples."""
-        input:
-            files=plan.files("train", study.source_language),
-        output:
-            train=f"{RESULTS}/examples/train.parquet",
-        log:
-            f"{RESULTS}/logs/read_train.log",
-        benchmark:
-            f"{RESULTS}/benchmarks/read_train.tsv"
-        localrule: True
-        conda:
-            ENVIRONMENT
-        params:
-            settings=lambda wildcards: plan.data_settings("train", study.source_language),
-        shell:
-            command("read_train", outputs="train")
+rule read_train:
+    """Read a language's training examples."""
+    input:
+        files=lambda wildcards: plan.files("train", wildcards.lang),
+    output:
+        train=f"{RESULTS}/examples/train/{{lang}}.parquet",
+    log:
+        f"{RESULTS}/logs/read_train/{{lang}}.log",
+    benchmark:
+        f"{RESULTS}/benchmarks/read_train/{{lang}}.tsv"
+    localrule: True
+    conda:
+        ENVIRONMENT
+    params:
+        settings=lambda wildcards: plan.data_settings("train", wildcards.lang),
+    shell:
+        command("read_train", outputs="train")
 
 
 rule name_labels:
     """Settle the model's labels, which all data is matched to."""
     input:
         base=f"{RESULTS}/base_model",
-        train=f"{RESULTS}/examples/train.parquet" if study.finetune else [],
+        train=f"{RESULTS}/examples/train/{study.source_language}.parquet" if study.finetune else [],
     output:
         names=f"{RESULTS}/labels.json",
     log:
@@ -37,7 +35,7 @@ rule name_labels:
     conda:
         ENVIRONMENT
     params:
-        settings=lambda wildcards: plan.settings("data", "labels", entities=study.metric == "entity_f1"),
+        settings=lambda wildcards: plan.settings("data", "labels", "generates", entities=study.metric == "entity_f1"),
     shell:
         command("name_labels", inputs="base train", outputs="names")
 
@@ -67,6 +65,7 @@ rule sample_test:
     input:
         names=f"{RESULTS}/labels.json",
         files=lambda wildcards: plan.files("test", wildcards.lang),
+        seen=lambda wildcards: plan.seen_examples(wildcards.lang),
     output:
         test=f"{RESULTS}/examples/test/{{lang}}.parquet",
     log:
@@ -81,4 +80,4 @@ rule sample_test:
             "test", wildcards.lang, "test_size", "seed", carved_size=plan.carved_size
         ),
     shell:
-        command("sample_test", inputs="names", outputs="test")
+        command("sample_test", inputs="names seen", outputs="test")

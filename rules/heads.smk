@@ -39,7 +39,7 @@ rule reseed_mask:
     resources:
         gpu=study.compute.gpus,
     params:
-        settings=lambda wildcards: plan.selection_settings(),
+        settings=lambda wildcards: plan.dev_settings("masks", wildcards.lang, "selection", "metric"),
     shell:
         command("select_mask", inputs="checkpoint dev scores", outputs="mask")
 
@@ -122,9 +122,27 @@ rule trace_attention:
     params:
         settings=lambda wildcards: plan.settings(
             "analyses",
-            encoding=plan.unweighted_encoding,
+            encoding=plan.unweighted_encoding(wildcards.lang),
             language=wildcards.lang,
             example=study.analyses.attention_example,
         ),
     shell:
         command("trace_attention", inputs="checkpoint dev", outputs="view")
+
+
+rule compare_methods:
+    """Rank correlations between the methods, with what each cost."""
+    input:
+        scores=expand(f"{RESULTS}/scores/{{method}}/{{lang}}.parquet", method=study.methods, lang=study.languages),
+    output:
+        table=f"{RESULTS}/analyses/comparison.tsv",
+    log:
+        f"{RESULTS}/logs/compare_methods.log",
+    benchmark:
+        f"{RESULTS}/benchmarks/compare_methods.tsv"
+    conda:
+        ENVIRONMENT
+    params:
+        settings=lambda wildcards: plan.settings("analyses", "languages", "methods"),
+    shell:
+        command("compare_methods", inputs="scores", outputs="table")

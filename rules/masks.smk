@@ -16,7 +16,7 @@ rule select_mask:
     resources:
         gpu=study.compute.gpus,
     params:
-        settings=lambda wildcards: plan.selection_settings(),
+        settings=lambda wildcards: plan.dev_settings("masks", wildcards.lang, "selection", "metric"),
     shell:
         command("select_mask", inputs="checkpoint dev scores", outputs="mask")
 

@@ -21,7 +21,7 @@ if study.finetune:
         """Tune the model on the source language."""
         input:
             base=f"{RESULTS}/base_model",
-            train=f"{RESULTS}/examples/train.parquet",
+            train=f"{RESULTS}/examples/train/{study.source_language}.parquet",
             names=f"{RESULTS}/labels.json",
         output:
             checkpoint=directory(f"{RESULTS}/checkpoint"),
@@ -35,7 +35,9 @@ if study.finetune:
         resources:
             gpu=study.compute.gpus,
         params:
-            settings=lambda wildcards: plan.settings("finetune", "finetune", "seed", encoding=plan.unweighted_encoding),
+            settings=lambda wildcards: plan.settings(
+                "finetune", "finetune", "seed", encoding=plan.unweighted_encoding(study.source_language)
+            ),
         shell:
             command("finetune", inputs="base train names", outputs="checkpoint")
 
@@ -63,7 +65,7 @@ rule export_model:
     """Fold a language's mask into a checkpoint that loads without headprune."""
     input:
         checkpoint=plan.checkpoint,
-        mask=f"{RESULTS}/masks/{study.main_method}/{{lang}}.json",
+        mask=f"{RESULTS}/masks/{study.export or study.main_method}/{{lang}}.json",
     output:
         folder=directory(f"{RESULTS}/export/{{lang}}"),
     log:

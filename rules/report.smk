@@ -1,5 +1,5 @@
 rule plot_table:
-    """Draw the gains, the curves, or a language × language matrix."""
+    """Draw a result table, such as the gains or a language × language matrix."""
     input:
         table=lambda wildcards: plan.table_behind(wildcards.chart),
     output:
@@ -20,8 +20,9 @@ rule plot_table:
 rule plot_maps:
     """Draw each language's layer × head map."""
     input:
-        scores=expand(f"{RESULTS}/scores/shapley/{{lang}}.parquet", lang=study.languages),
-        masks=expand(f"{RESULTS}/masks/shapley/{{lang}}.json", lang=study.languages),
+        scores=expand(f"{RESULTS}/scores/{study.main_method}/{{lang}}.parquet", lang=study.languages),
+        masks=expand(f"{RESULTS}/masks/{study.main_method}/{{lang}}.json", lang=study.languages),
+        roles=f"{RESULTS}/analyses/head_roles.tsv" if study.roles else [],
     output:
         svg=report(f"{RESULTS}/figures/maps.svg", category="Figures", labels={"figure": "maps"}),
         pdf=f"{RESULTS}/figures/maps.pdf",
@@ -32,9 +33,9 @@ rule plot_maps:
     conda:
         ENVIRONMENT
     params:
-        settings=lambda wildcards: plan.settings("report", "languages"),
+        settings=lambda wildcards: plan.settings("report", "languages", "generates"),
     shell:
-        command("plot_maps", inputs="scores masks", outputs="svg")
+        command("plot_maps", inputs="scores masks roles", outputs="svg")
 
 
 rule plot_attention:
@@ -71,7 +72,7 @@ rule lay_out_scores:
     conda:
         ENVIRONMENT
     params:
-        settings=lambda wildcards: plan.settings("report", alpha=study.bootstrap.alpha),
+        settings=lambda wildcards: plan.settings("report", "metric", alpha=study.bootstrap.alpha),
     shell:
         command("lay_out_scores", inputs="table", outputs="tsv latex")
 
@@ -84,7 +85,7 @@ rule write_report:
         diagnostics=expand(f"{RESULTS}/diagnostics/{{lang}}.json", lang=study.languages),
         scores=expand(f"{RESULTS}/scores/{{method}}/{{lang}}.parquet", method=study.methods, lang=study.languages),
         outcomes=expand(f"{RESULTS}/outcomes/{{lang}}.parquet", lang=study.languages),
-        parts=plan.report_parts(),
+        parts=[f"{RESULTS}/{part}" for part in report_parts(study)],
     output:
         page=report(f"{RESULTS}/report.html", category="Report", labels={"page": "report"}),
     log:

@@ -72,26 +72,26 @@ if study.shapley.shards > 1:
             command("shapley_shard", inputs="checkpoint card dev parts", outputs="part")
 
 
-rule gradient:
-    """Score heads by the size of the loss's gradient."""
+rule score_heads:
+    """Score heads by a method that gives each one number, such as the gradient's size."""
     input:
         checkpoint=plan.checkpoint,
         dev=f"{RESULTS}/examples/dev/{{lang}}.parquet",
     output:
-        scores=f"{RESULTS}/scores/gradient/{{lang}}.parquet",
+        scores=f"{RESULTS}/scores/{{scorer}}/{{lang}}.parquet",
     log:
-        f"{RESULTS}/logs/gradient/{{lang}}.log",
+        f"{RESULTS}/logs/score_heads/{{scorer}}/{{lang}}.log",
     benchmark:
-        f"{RESULTS}/benchmarks/gradient/{{lang}}.tsv"
+        f"{RESULTS}/benchmarks/score_heads/{{scorer}}/{{lang}}.tsv"
     conda:
         ENVIRONMENT
     threads: study.compute.threads
     resources:
         gpu=study.compute.gpus,
     params:
-        settings=lambda wildcards: plan.settings("scores", "encoding", precision=study.shapley.precision),
+        settings=lambda wildcards: plan.dev_settings("scores", wildcards.lang, "seed", method=wildcards.scorer),
     shell:
-        command("gradient", inputs="checkpoint dev", outputs="scores")
+        command("score_heads", inputs="checkpoint dev", outputs="scores")
 
 
 rule random:

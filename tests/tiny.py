@@ -10,7 +10,7 @@ import transformers
 from tokenizers import Tokenizer, decoders, models, normalizers, pre_tokenizers, processors
 
 from headprune.artifacts.examples import Example
-from headprune.config.study import Encoding
+from headprune.config.options import Encoding
 from headprune.games.model_game import ModelGame
 from headprune.models.corpus import Corpus
 
@@ -97,8 +97,12 @@ def model(architecture="bert", task=TAGGING, seed=0):
         else transformers.AutoModelForSequenceClassification
     )
     torch.manual_seed(seed)
-    built = auto.from_config(config).eval().requires_grad_(False)
-    # Fresh biases are zero and fresh weights tiny, which would hide most mistakes.
+    return scrambled(auto.from_config(config))
+
+
+def scrambled(built):
+    """Fresh biases are zero and fresh weights tiny, which would hide most mistakes."""
+    built.eval().requires_grad_(False)
     for name, weight in built.named_parameters():
         is_scale = "norm" in name.lower() and weight.ndim == 1 and name.endswith("weight")
         weight.normal_(1.0 if is_scale else 0.0, 0.2 if weight.ndim == 2 else 0.05)

@@ -11,7 +11,7 @@ from headprune.workflow.jobs import run
 
 
 def main(base: Path, checkpoint: Path, task: TaskName, card: Path) -> None:
-    identity = identity_of(load_model(checkpoint, task)).to_record()
+    identity = identity_of(load_model(checkpoint, task, dtype="auto")).to_record()
     origin = (base / "ORIGIN").read_text(encoding="utf-8")
     ModelCard(identity=identity, origin=origin, fingerprint=model_fingerprint(checkpoint)).save(card)
 

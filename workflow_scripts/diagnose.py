@@ -4,7 +4,7 @@ from pathlib import Path
 
 from headprune.artifacts.examples import Examples
 from headprune.artifacts.outcomes import Outcomes
-from headprune.config.study import Compute, Encoding, MetricName, Precision
+from headprune.config.options import Compute, Encoding, MetricName, Precision
 from headprune.diagnostics import diagnose
 from headprune.games.loading import GameMaker
 from headprune.workflow.jobs import run

@@ -1,4 +1,4 @@
-"""Run masks, stored as METHOD/LANG.json, on one language's test examples."""
+"""Run masks, stored as METHOD/LANG.json, on one language's test examples, or on the first `size`."""
 
 from pathlib import Path
 
@@ -6,7 +6,7 @@ import numpy as np
 
 from headprune.artifacts.masks import Mask
 from headprune.artifacts.outcomes import Run
-from headprune.config.study import Compute, Encoding, Precision
+from headprune.config.options import Compute, Encoding, Precision
 from headprune.evaluation import evaluate, mask_runs
 from headprune.games.loading import load_game
 from headprune.workflow.jobs import run
@@ -21,11 +21,12 @@ def main(
     language: str,
     compute: Compute,
     outcomes: Path,
+    size: int | None = None,
 ) -> None:
     runs: dict[Run, np.ndarray] = {}
     for path in masks:
         runs |= mask_runs(Mask.load(path), method=path.parent.name, language=path.stem)
-    evaluate(load_game(checkpoint, test, encoding, precision, compute), language, runs).save(outcomes)
+    evaluate(load_game(checkpoint, test, encoding, precision, compute, size), language, runs).save(outcomes)
 
 
 if __name__ == "__main__":

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from headprune.artifacts.examples import Examples
-from headprune.config.study import Compute, Encoding, Finetune, Precision
+from headprune.config.options import Compute, Encoding, Finetune, Precision
 from headprune.evaluation import evaluate_rival
 from headprune.games.loading import load_game
 from headprune.models.finetuning import tuned_model

@@ -4,11 +4,13 @@ from pathlib import Path
 
 import numpy as np
 
+from headprune.artifacts.examples import Examples
 from headprune.artifacts.outcomes import Run
 from headprune.artifacts.scores import HeadScores
-from headprune.config.study import Compute, Encoding, Precision
+from headprune.config.options import Compute, Encoding, Precision
+from headprune.data.subsets import capped
 from headprune.evaluation import curve_runs, evaluate
-from headprune.games.loading import load_game
+from headprune.games.loading import GameMaker
 from headprune.workflow.jobs import run
 
 
@@ -19,11 +21,13 @@ def main(
     encoding: Encoding,
     precision: Precision,
     points: int,
+    size: int | None,
+    seed: int,
     language: str,
     compute: Compute,
     outcomes: Path,
 ) -> None:
-    game = load_game(checkpoint, test, encoding, precision, compute)
+    game = GameMaker(checkpoint, encoding.task, precision, compute)(capped(Examples.load(test), size, seed), encoding)
     runs: dict[Run, np.ndarray] = {}
     for path in scores:
         runs |= curve_runs(HeadScores.load(path), path.parent.name, language, points)

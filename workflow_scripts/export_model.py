@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from headprune.artifacts.masks import Mask
 from headprune.config.data import TaskName
 from headprune.models.checkpoints import load_model, load_tokenizer, save_checkpoint
 from headprune.models.masking import fold_mask
@@ -9,7 +10,9 @@ from headprune.workflow.jobs import run
 
 
 def main(checkpoint: Path, mask: Path, task: TaskName, folder: Path) -> None:
-    model = load_model(checkpoint, task)
+    # Gates of 0 and 1 fold into any precision exactly, so a large model can keep its size.
+    is_exact = set(Mask.load(mask).gates.flat) <= {0, 1}
+    model = load_model(checkpoint, task, dtype="auto" if is_exact else "float32")
     fold_mask(model, mask)
     save_checkpoint(model, load_tokenizer(checkpoint), folder)
 

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from headprune.artifacts.examples import Examples
 from headprune.artifacts.records import Labels
-from headprune.config.study import Compute, Encoding, Finetune
+from headprune.config.options import Compute, Encoding, Finetune
 from headprune.data.labels import match_labels
 from headprune.models.checkpoints import load_tokenizer, save_checkpoint
 from headprune.models.devices import pick_device

@@ -4,12 +4,14 @@ from pathlib import Path
 
 from headprune.artifacts.files import write_text
 from headprune.artifacts.tables import read_table, write_table
+from headprune.config.options import MetricName
+from headprune.metrics import METRICS
 from headprune.report.score_tables import as_latex, score_table
 from headprune.workflow.jobs import run
 
 
-def main(table: Path, alpha: float, tsv: Path, latex: Path) -> None:
-    scores = score_table(read_table(table), alpha)
+def main(table: Path, metric: MetricName, alpha: float, tsv: Path, latex: Path) -> None:
+    scores = score_table(read_table(table), alpha, METRICS[metric])
     write_table(tsv, scores)
     write_text(latex, as_latex(scores))
 

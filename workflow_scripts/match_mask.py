@@ -4,7 +4,7 @@ from pathlib import Path
 
 from headprune.artifacts.masks import Mask
 from headprune.artifacts.scores import HeadScores
-from headprune.config.study import Selection
+from headprune.config.options import Selection
 from headprune.selection import lowest
 from headprune.workflow.jobs import run
 

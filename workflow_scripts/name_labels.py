@@ -10,8 +10,10 @@ from headprune.models.fetching import label_names_of
 from headprune.workflow.jobs import run
 
 
-def main(base: Path, train: Path | None, labels: list[str] | None, entities: bool, names: Path) -> None:
-    found = study_labels(label_names_of(base), Examples.load(train) if train else None, labels)
+def main(
+    base: Path, train: Path | None, labels: list[str] | None, entities: bool, generates: bool, names: Path
+) -> None:
+    found = [] if generates else study_labels(label_names_of(base), Examples.load(train) if train else None, labels)
     if entities:
         check_labels("entity_f1", found)
     Labels(names=found).save(names)

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from headprune.artifacts.examples import Examples
 from headprune.artifacts.records import Labels
 from headprune.config.data import Source, TaskName
 from headprune.data.splits import held_out_examples, read_language
@@ -10,6 +11,7 @@ from headprune.workflow.jobs import run
 
 def main(
     names: Path,
+    seen: list[Path],
     source: Source,
     task: TaskName,
     test_size: int | None,
@@ -19,7 +21,7 @@ def main(
     test: Path,
 ) -> None:
     examples = read_language(source, task, Labels.load(names).names, twins)
-    held_out_examples(examples, test_size, carved_size, seed).save(test)
+    held_out_examples(examples, test_size, carved_size, seed, [Examples.load(path) for path in seen]).save(test)
 
 
 if __name__ == "__main__":

@@ -5,8 +5,9 @@ from pathlib import Path
 import numpy as np
 
 from headprune.artifacts.scores import HeadScores
-from headprune.config.study import Compute, Encoding, MetricName, Precision, Selection
+from headprune.config.options import Compute, Encoding, MetricName, Precision, Selection
 from headprune.games.loading import load_game
+from headprune.metrics import METRICS
 from headprune.selection import select
 from headprune.workflow.jobs import run
 
@@ -25,7 +26,7 @@ def main(
     def dev_score(masks: np.ndarray) -> np.ndarray:
         return load_game(checkpoint, dev, encoding, precision, compute).score(masks, metric)
 
-    select(HeadScores.load(scores), selection, dev_score).save(mask)
+    select(HeadScores.load(scores), selection, dev_score, METRICS[metric].sign).save(mask)
 
 
 if __name__ == "__main__":

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from headprune.artifacts.records import ModelCard
-from headprune.config.study import Compute, Encoding, Shapley
+from headprune.config.options import Compute, Encoding, Shapley
 from headprune.games.loading import load_game
 from headprune.scoring.shapley import estimate, open_ledger
 from headprune.workflow.jobs import run

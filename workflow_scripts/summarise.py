@@ -4,7 +4,7 @@ from pathlib import Path
 
 from headprune.artifacts.outcomes import Outcomes
 from headprune.artifacts.tables import write_table
-from headprune.config.study import Bootstrap, MetricName
+from headprune.config.options import Bootstrap, MetricName
 from headprune.statistics import summarise
 from headprune.workflow.jobs import run
 

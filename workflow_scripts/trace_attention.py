@@ -4,7 +4,7 @@ from pathlib import Path
 
 from headprune.analyses.attention import attention_view
 from headprune.artifacts.examples import Examples
-from headprune.config.study import Compute, Encoding
+from headprune.config.options import Compute, Encoding
 from headprune.games.loading import GameMaker
 from headprune.workflow.jobs import run
 

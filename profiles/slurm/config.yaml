@@ -14,7 +14,8 @@ default-resources:
   runtime: 15 * attempt
 
 set-resources:
-  finetune: { mem_mb: 16000 * attempt, runtime: 240 * attempt }
+  finetune: &train { mem_mb: 16000 * attempt, runtime: 240 * attempt }
+  train_l0: *train
   evaluate_control: { mem_mb: 16000 * attempt, runtime: 60 * attempt }
   describe_model: &load { mem_mb: 8000 * attempt }
   export_model: *load
@@ -25,10 +26,16 @@ set-resources:
   monte_carlo: *sample
   evaluate_curves: *sample
   evaluate_transfer: *sample
-  gradient: &forward { mem_mb: 8000 * attempt, runtime: 60 * attempt }
+  steer: *sample
+  train_soft_mask: *sample
+  score_heads: &forward { mem_mb: 8000 * attempt, runtime: 60 * attempt }
   select_mask: *forward
   reseed_mask: *forward
   evaluate: *forward
   evaluate_zero_shot: *forward
   diagnose: *forward
   trace_attention: *forward
+  measure_perplexity: *forward
+  evaluate_soft_mask: *forward
+  detect_roles: *forward
+  evaluate_l0: *forward

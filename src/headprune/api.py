@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, fields
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, get_args
 
 import numpy as np
 from transformers import PreTrainedModel, PreTrainedTokenizerBase
@@ -17,7 +17,7 @@ from headprune.artifacts.outcomes import Run
 from headprune.artifacts.scores import HeadScores
 from headprune.config.data import Source, TaskName
 from headprune.config.loading import validated
-from headprune.config.study import (
+from headprune.config.options import (
     Bootstrap,
     Encoding,
     LabelPiece,
@@ -27,10 +27,12 @@ from headprune.config.study import (
     Selection,
     Shapley,
 )
+from headprune.config.study import TASK_METRICS
 from headprune.data.labels import match_labels
 from headprune.data.reading import read_examples
 from headprune.errors import InputError, suggestion
 from headprune.evaluation import evaluate
+from headprune.games.loading import game_of
 from headprune.games.model_game import ModelGame
 from headprune.metrics import METRICS, check_labels
 from headprune.models.checkpoints import output_names
@@ -39,7 +41,7 @@ from headprune.models.devices import pick_dtype
 from headprune.models.families import family_of
 from headprune.models.masking import MaskLike, check_owner, gates_for
 from headprune.scoring.chance import random_scores
-from headprune.scoring.gradient import gradient_scores
+from headprune.scoring.methods import METHODS, method_scores
 from headprune.scoring.shapley import shapley_scores
 from headprune.selection import select
 from headprune.statistics import summarise
@@ -62,7 +64,7 @@ class Gain:
 
 
 class Pruner:
-    """A fine-tuned model and its tokenizer. It runs on the model's device and never changes the model.
+    """A fine-tuned encoder or a language model, and its tokenizer. The model is never moved or changed.
 
     Data is a file's path or a list of examples, and is used whole.
     """
@@ -72,18 +74,19 @@ class Pruner:
         model: PreTrainedModel,
         tokenizer: PreTrainedTokenizerBase,
         *,
-        metric: MetricName = "accuracy",
+        metric: MetricName | None = None,
         label_piece: LabelPiece = "first",
         max_length: int | None = None,
         seed: int = 0,
     ) -> None:
-        family_of(model.config.model_type)
-        if metric not in METRICS:
-            raise InputError(f"There is no metric '{metric}'. {suggestion(metric, METRICS)}")
+        task = _task_of(model)
+        metric = metric or TASK_METRICS[task][0]
+        if metric not in TASK_METRICS[task]:
+            raise InputError(f"There is no metric '{metric}' for {task}. {suggestion(metric, TASK_METRICS[task])}")
         check_labels(metric, output_names(model))
         self._model, self._tokenizer, self._metric, self._seed = model, tokenizer, metric, seed
         options = {"max_length": max_length, "label_piece": label_piece, "balanced": metric == "macro_f1"}
-        self._encoding = validated(Encoding, {"task": _task_of(model), **options})
+        self._encoding = validated(Encoding, {"task": task, **options})
 
     def score(self, dev: Data, method: MethodName = "shapley", **options: Any) -> HeadScores:
         """Score every head. `options` are the keys of the config's `shapley` block."""
@@ -91,17 +94,24 @@ class Pruner:
         with self._game(dev, shapley.precision) as game:
             if method == "shapley":
                 return shapley_scores(game, shapley, self._seed, Ledger())
-            if method == "gradient":
-                return gradient_scores(game)
+            if method == "lrp" and game.corpus.generates:
+                raise InputError("The method lrp has no rules for decoders. Choose another.")
+            if method in METHODS:
+                return method_scores(method, game, self._seed)
             if method == "random":
                 return random_scores(game.identity, self._seed, draws=1)
-        raise InputError(f"There is no method '{method}'. Choose from: shapley, gradient, random.")
+        raise InputError(f"There is no method '{method}'. Choose from: {', '.join(get_args(MethodName))}.")
 
     def select(self, scores: HeadScores, dev: Data, *, precision: Precision = "auto", **options: Any) -> Mask:
         """Choose the heads to close. `options` are the keys of the config's `selection` block."""
         check_owner(self._model, {"The score table": scores.model})
         with self._game(dev, precision) as game:
-            return select(scores, validated(Selection, options), lambda masks: game.score(masks, self._metric))
+            return select(
+                scores,
+                validated(Selection, options),
+                lambda masks: game.score(masks, self._metric),
+                METRICS[self._metric].sign,
+            )
 
     def evaluate(self, mask: MaskLike, test: Data, *, precision: Precision = "fp32") -> Gain:
         """Compare the model under a mask with the unpruned model."""
@@ -114,13 +124,15 @@ class Pruner:
     @contextmanager
     def _game(self, data: Data, precision: Precision) -> Iterator[ModelGame]:
         model = self._model
-        examples = match_labels(self._read(data), output_names(model))
+        examples = self._read(data)
+        if self._encoding.task != "language_modeling":
+            examples = match_labels(examples, output_names(model))
         corpus = Corpus(model, self._tokenizer, examples.items, self._encoding)
         training = [(module, module.training) for module in model.modules()]
         learning = [(weight, weight.requires_grad) for weight in model.parameters()]
         model.eval().requires_grad_(False)
         try:
-            yield ModelGame(model, corpus, pick_dtype(precision, model.device))
+            yield game_of(model, corpus, pick_dtype(precision, model.device))
         finally:
             for module, mode in training:
                 module.training = mode
@@ -136,17 +148,23 @@ class Pruner:
         items = []
         for index, example in enumerate(data):
             texts, labels, origin = example.texts, example.labels, example.origin or f"example {index}"
-            fits = 0 < len(texts) == len(labels) if TASKS[task].per_token else len(texts) in (1, 2) and len(labels) == 1
+            shapes = {"token_classification": [(len(texts), len(texts))], "language_modeling": [(1, 0)]}
+            fits = len(texts) and (len(texts), len(labels)) in shapes.get(task, [(1, 1), (2, 1)])
             if isinstance(texts, str) or isinstance(labels, str) or not fits:
                 raise InputError(
-                    f"{origin}: give a tuple of words with a tag each, or of one or two texts with one label."
+                    f"{origin}: give a tuple of words with a tag each, or of one or two texts with one label; "
+                    "for a language model, of one text with no label."
                 )
             items.append(Example(tuple(texts), tuple(map(str, labels)), origin))
         return Examples(items)
 
 
 def _task_of(model: PreTrainedModel) -> TaskName:
-    if name := task_of_class(type(model).__name__):
+    kind = family_of(model.config.model_type).kind
+    if kind == "encoder-decoder":
+        raise InputError("Pruner takes encoders and decoders. Score an encoder-decoder with the task translation.")
+    name = "language_modeling" if kind == "decoder" and model.can_generate() else task_of_class(type(model).__name__)
+    if name and TASKS[name].kind == kind:
         return name
-    classes = " or ".join(task.auto_class for task in TASKS.values())
+    classes = " or ".join(dict.fromkeys(task.auto_class for task in TASKS.values() if task.kind == kind))
     raise InputError(f"{type(model).__name__} has no task head to score. Load the model with {classes}.")

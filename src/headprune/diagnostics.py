@@ -9,7 +9,7 @@ from headprune.artifacts.examples import Examples
 from headprune.artifacts.fingerprints import fingerprint
 from headprune.artifacts.outcomes import UNPRUNED, Outcomes
 from headprune.artifacts.records import Coverage, Diagnostics
-from headprune.config.study import Encoding, MetricName
+from headprune.config.options import Encoding, MetricName
 from headprune.games.model_game import ModelGame
 from headprune.metrics import METRICS
 from headprune.models.corpus import Corpus
@@ -92,7 +92,8 @@ def bare_markers(
     return (
         f"{100 * dev.bare / dev.labels:.0f}% of the words start with a bare word marker. With label_piece: {other} the "
         f"unpruned model scores {100 * alternative[0]:.1f} on dev and {100 * alternative[1]:.1f} on test, against "
-        f"{100 * own[0]:.1f} and {100 * own[1]:.1f} with {setting}. The better setting on dev may gain more than any mask."
+        f"{100 * own[0]:.1f} and {100 * own[1]:.1f} with {setting}. "
+        "The better setting on dev may gain more than any mask."
     )
 
 
@@ -107,6 +108,11 @@ def diagnose(
     game = game_for(dev, encoding)
     corpus, unpruned = game.corpus, np.ones((1, game.size))
     seen = {"dev": coverage(dev, corpus), "test": coverage(test, game_for(test, encoding).corpus)}
+    if corpus.generates:
+        cut = [warning for split in seen for warning in lost_text(split, seen[split], per_token=False)]
+        # Cutting running text to a chosen length is the setting's purpose.
+        warnings = shared_examples(dev, test) + cut * (not encoding.max_length and not encoding.context_length)
+        return Diagnostics(language=outcomes.language, dev=seen["dev"], test=seen["test"], warnings=warnings)
     (predicted,) = game.predict(unpruned)
     scores = (
         METRICS[metric].of(predicted, corpus.gold, corpus.labels),

@@ -29,12 +29,20 @@ def curve_runs(scores: HeadScores, method: str, language: str, points: int) -> d
 
 
 def evaluate(game: ModelGame, language: str, runs: dict[Run, np.ndarray]) -> Outcomes:
+    """A run's gates are [layers, heads], or [examples, layers, heads] where each example has its own."""
     started, flops = time.monotonic(), game.flops
     runs = {UNPRUNED: np.ones(game.layout.shape, np.float32), **runs}
-    predicted = dict(zip(runs, game.predict(np.stack(list(runs.values()))), strict=True))
+    if all(gates.ndim == 2 for gates in runs.values()):
+        answers = game.predict(np.stack(list(runs.values())))
+    else:
+        shape = (len(game.corpus), game.size)
+        answers = game.predict_each(
+            np.stack([np.broadcast_to(gates.reshape(-1, game.size), shape) for gates in runs.values()])
+        )
+    predicted = dict(zip(runs, answers, strict=True))
     cost = {"flops": game.flops - flops, "seconds": time.monotonic() - started}
     about = {"precision": str(game.dtype).removeprefix("torch."), "device": game.device.type, **cost}
-    return Outcomes(language, game.corpus.labels, game.groups, game.corpus.gold, predicted, about)
+    return Outcomes(language, game.corpus.labels, game.groups, game.gold, predicted, about)
 
 
 def evaluate_rival(game: ModelGame, rival: PreTrainedModel, method: str, language: str) -> Outcomes:

@@ -5,7 +5,7 @@ from headprune.models.corpus import Corpus
 from headprune.scoring.screened import candidate_count
 
 # In forward passes.
-_WITH_BACKWARD, _TRAINING_STEP, _RERUN = 2.5, 8.0, 0.5
+_WITH_BACKWARD, _TRAINING_STEP, _RERUN, _GENERATING = 2.5, 8.0, 0.5, 4.0
 _SHARE_STILL_SAMPLED = 0.8
 _SECONDS_TO_START_A_JOB = 6
 
@@ -24,13 +24,16 @@ def forecast_seconds(
     masks = len(study.methods) + (study.random_masks - 1) * ("random" in study.methods)
     for language in study.languages:
         dev, test = corpora["dev", language], corpora["test", language]
-        if options.estimator == "permutation":
+        if "shapley" not in study.methods:
+            draws = 0.0
+        elif options.estimator == "permutation":
             draws = options.permutations * len(dev) * heads * (1 - options.truncation) * _RERUN
         else:
             draws = (options.samples or dev.task.default_samples) * (1 + flipped * _RERUN * _SHARE_STILL_SAMPLED)
             draws += _WITH_BACKWARD * options.screen_samples * (options.estimator == "screened")
         # The gradient baseline, the selection's prefixes and the diagnostics.
         draws += len(dev) * (_WITH_BACKWARD + flipped / 4 * _RERUN + 2)
-        seconds += draws * dev.lengths.mean() * dev_rate + (1 + 0.85 * masks) * test.lengths.sum() * test_rate
+        passes = (1 + 0.85 * masks) * (_GENERATING if study.task in ("question_answering", "translation") else 1)
+        seconds += draws * dev.lengths.mean() * dev_rate + passes * test.lengths.sum() * test_rate
         seconds += 5 * _SECONDS_TO_START_A_JOB
     return seconds

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from headprune.config.study import MetricName
+from headprune import text_metrics
+from headprune.config.options import MetricName
 from headprune.errors import InputError
 
 _ENTITY_TAG = re.compile(r"(?:([BIESLU])(?:[-_](.+))?|O)", re.IGNORECASE)
@@ -16,9 +17,18 @@ _ENTITY_TAG = re.compile(r"(?:([BIESLU])(?:[-_](.+))?|O)", re.IGNORECASE)
 class Metric:
     title: str
     tally: Callable[[np.ndarray, np.ndarray, list[str]], np.ndarray]
-    """(one example's predicted label ids, its gold ids, label names) → counts."""
+    """(one example's prediction, its gold, the labels of `Outcomes`) → counts."""
     score: Callable[[np.ndarray], np.ndarray]
-    """Summed counts, on the last axis → the metric, as a fraction."""
+    """Summed counts, on the last axis → the metric: a fraction, unless `scale` is 1."""
+    scale: int = 100
+    """What the metric is multiplied by for people to read."""
+    sign: int = 1
+    """-1 if lower is better."""
+
+    @property
+    def unit(self) -> str:
+        """What follows a difference."""
+        return " points" if self.scale > 1 else ""
 
     def tallies(self, predicted: Sequence[np.ndarray], gold: Sequence[np.ndarray], labels: list[str]) -> np.ndarray:
         return np.array([self.tally(*pair, labels) for pair in zip(predicted, gold, strict=True)], dtype=float)
@@ -73,8 +83,21 @@ def check_labels(metric: MetricName, labels: list[str]) -> None:
             )
 
 
-METRICS: dict[MetricName, Metric] = {
+def _likelihood_tally(log_probabilities: np.ndarray, *_: object) -> np.ndarray:
+    return np.array([log_probabilities.sum(dtype=float), len(log_probabilities)])
+
+
+def _perplexity(counts: np.ndarray) -> np.ndarray:
+    return np.exp(-_ratio(counts))
+
+
+METRICS: dict[str, Metric] = {
     "accuracy": Metric("accuracy", _accuracy_tally, _ratio),
     "macro_f1": Metric("macro-F1", _class_tally, _mean_over_classes),
     "entity_f1": Metric("entity F1", _entity_tally, _ratio),
+    "perplexity": Metric("perplexity", _likelihood_tally, _perplexity, scale=1, sign=-1),
+    "answer_match": Metric("answer match", text_metrics.answer_tally, _ratio),
+    "on_target": Metric("share in the wanted language", text_metrics.language_tally, _ratio),
+    "bleu": Metric("BLEU", text_metrics.bleu_tally, text_metrics.bleu),
+    "chrf": Metric("chrF", text_metrics.chrf_tally, text_metrics.chrf),
 }

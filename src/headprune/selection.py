@@ -6,14 +6,14 @@ import numpy as np
 
 from headprune.artifacts.masks import Mask, closing
 from headprune.artifacts.scores import HeadScores
-from headprune.config.study import Selection
+from headprune.config.options import Selection
 from headprune.errors import InputError
 
 DevScore = Callable[[np.ndarray], np.ndarray]
 
 
-def select(scores: HeadScores, selection: Selection, dev_score: DevScore) -> Mask:
-    """`dev_score` gives the dev metric under each of several masks. Only `best_prefix` calls it."""
+def select(scores: HeadScores, selection: Selection, dev_score: DevScore, sign: int = 1) -> Mask:
+    """`dev_score` gives the dev metric under each of several masks, for `best_prefix`. `sign` is the metric's."""
     layout = scores.model.layout
     if selection.is_fixed:
         return lowest(scores, selection.size(layout.size))
@@ -26,7 +26,7 @@ def select(scores: HeadScores, selection: Selection, dev_score: DevScore) -> Mas
     if selection.rule == "best_prefix" and len(harmful):
         # Closing heads is not additive, so try each prefix. Of equal scores the shortest wins.
         prefix_scores = dev_score(np.stack([closing(harmful[:count], layout) for count in range(len(harmful) + 1)]))
-        harmful = harmful[: np.argmax(prefix_scores)]
+        harmful = harmful[: np.argmax(sign * prefix_scores)]
         about["dev_scores"] = prefix_scores.tolist()
     return Mask(closing(harmful, layout), scores.model, about)
 

@@ -8,8 +8,9 @@ import numpy as np
 import pandas as pd
 
 from headprune.artifacts.outcomes import UNPRUNED, Outcomes, Run
-from headprune.config.study import Bootstrap, MetricName
+from headprune.config.options import Bootstrap
 from headprune.metrics import METRICS
+from headprune.text_metrics import sacrebleu_p
 
 SUMMARY_COLUMNS = ["language", "method", "pruned", "baseline", "score", "delta", "ci_low", "ci_high", "p_value"]
 _WEIGHTS_PER_CHUNK = 2_000_000
@@ -48,14 +49,14 @@ def holm(p_values: np.ndarray) -> np.ndarray:
     return adjusted
 
 
-def summarise(all_outcomes: Iterable[Outcomes], metric: MetricName, options: Bootstrap, seed: int) -> pd.DataFrame:
+def summarise(all_outcomes: Iterable[Outcomes], metric: str, options: Bootstrap, seed: int) -> pd.DataFrame:
     """A row for each language and mask. `p_holm` corrects for all the rows of a method."""
     table = pd.DataFrame([row for outcomes in all_outcomes for row in _compare(outcomes, metric, options, seed)])
     table["p_holm"] = table.groupby("method")["p_value"].transform(lambda column: holm(column.to_numpy()))
-    return table[[*SUMMARY_COLUMNS, "p_holm", "examples", "mask_language"]]
+    return table[[*SUMMARY_COLUMNS, "p_holm", "examples", "mask_language", *["p_sacrebleu"] * (metric == "bleu")]]
 
 
-def _compare(outcomes: Outcomes, name: MetricName, options: Bootstrap, seed: int) -> Iterable[dict[str, Any]]:
+def _compare(outcomes: Outcomes, name: str, options: Bootstrap, seed: int) -> Iterable[dict[str, Any]]:
     metric = METRICS[name]
     replicates: dict[Run, list[np.ndarray]] = defaultdict(list)
     for run, predicted in outcomes.predicted.items():
@@ -63,4 +64,7 @@ def _compare(outcomes: Outcomes, name: MetricName, options: Bootstrap, seed: int
     unpruned = replicates.pop(UNPRUNED)
     for run, tallies in replicates.items():
         figures = paired_bootstrap(np.stack(unpruned + tallies, axis=1), outcomes.groups, metric.score, options, seed)
+        if name == "bleu":
+            texts = outcomes.predicted[UNPRUNED], outcomes.predicted[run], outcomes.gold
+            figures["p_sacrebleu"] = sacrebleu_p(*texts, outcomes.labels[0]) if len(tallies) == 1 else np.nan
         yield {"language": outcomes.language, "examples": len(outcomes.gold), **run._asdict(), **figures}

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 import tiny
+import tiny_text
 import torch
 import transformers
 
@@ -30,7 +31,8 @@ def engine_logits(game, gates, restarts):
 
 
 def test_every_family_has_a_test_model():
-    assert {model_type for model_type, *_ in tiny.ARCHITECTURES.values()} == set(FAMILIES)
+    encoders = {model_type for model_type, *_ in tiny.ARCHITECTURES.values()}
+    assert encoders | set(tiny_text.ARCHITECTURES) == set(FAMILIES)
 
 
 @EVERY_FAMILY

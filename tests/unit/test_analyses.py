@@ -13,6 +13,7 @@ from headprune.artifacts.masks import Mask, closing
 from headprune.artifacts.records import AttentionView
 from headprune.artifacts.scores import HeadScores
 from headprune.artifacts.tables import read_table, write_table
+from headprune.metrics import METRICS
 from headprune.report.attention_views import draw_attention
 from headprune.report.maps import head_states
 from headprune.report.score_tables import as_latex, score_table
@@ -84,7 +85,9 @@ def test_pieces_stay_text_in_attention_views():
     ],
 )
 def test_verdicts(changes, headline):
-    assert verdict(ROW | changes, 0.05).headline == headline
+    row = ROW | changes
+    assert verdict(row, 0.05, METRICS["accuracy"]).headline == headline
+    assert verdict(row | {"delta": -row["delta"]}, 0.05, METRICS["perplexity"]).headline == headline
 
 
 def test_score_tables_mark_significance_in_text_and_latex():
@@ -93,7 +96,11 @@ def test_score_tables_mark_significance_in_text_and_latex():
         {"method": "random", "p_value": 0.01, "delta": -0.1, "score": 0.4},
         {"method": "gradient", "p_value": 0.3},
     ]
-    table = score_table(pd.DataFrame([ROW | {"language": "zh_TW", "method": "shapley"} | row for row in rows]), 0.05)
+    table = score_table(
+        pd.DataFrame([ROW | {"language": "zh_TW", "method": "shapley"} | row for row in rows]),
+        0.05,
+        METRICS["accuracy"],
+    )
     assert table["zh_TW"].tolist() == ["50.0", "60.0+", "40.0−", "60.0", "3"]
     assert all(part in as_latex(table) for part in (r"zh\_TW", "60.0$^{+}$", "40.0$^{-}$"))
 

@@ -3,7 +3,7 @@ import pytest
 import tiny
 
 from headprune.artifacts.examples import Example, Examples
-from headprune.config.study import Encoding
+from headprune.config.options import Encoding
 from headprune.diagnostics import at_chance, dev_far_above_test, diagnose, shared_examples
 from headprune.evaluation import evaluate
 

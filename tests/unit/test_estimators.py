@@ -4,7 +4,7 @@ import pytest
 from table_game import TableGame, exact_values, population
 
 from headprune.artifacts.ledger import Ledger
-from headprune.config.study import Shapley
+from headprune.config.options import Shapley
 from headprune.errors import InputError
 from headprune.scoring.flip import flip
 from headprune.scoring.permutation import permutation

@@ -13,7 +13,7 @@ import torch
 
 from headprune.artifacts import ledger
 from headprune.artifacts.files import write_text
-from headprune.config.study import Finetune, Shapley
+from headprune.config.options import Finetune, Shapley
 from headprune.models import training
 from headprune.scoring.shapley import shapley_scores
 

@@ -4,7 +4,7 @@ import pytest
 
 from headprune.artifacts.heads import Layout, ModelIdentity
 from headprune.artifacts.scores import HeadScores
-from headprune.config.study import Selection
+from headprune.config.options import Selection
 from headprune.errors import InputError
 from headprune.scoring.chance import random_scores
 from headprune.selection import lowest, select

@@ -5,7 +5,7 @@ from seqeval.metrics import f1_score as entity_f1
 from sklearn.metrics import accuracy_score, f1_score
 
 from headprune.artifacts.outcomes import UNPRUNED, Outcomes, Run
-from headprune.config.study import Bootstrap
+from headprune.config.options import Bootstrap
 from headprune.errors import InputError
 from headprune.metrics import METRICS, check_labels
 from headprune.statistics import holm, paired_bootstrap, summarise

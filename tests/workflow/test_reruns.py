@@ -14,6 +14,7 @@ SUMMARIES = {
     "plot_maps",
     "correlate_languages",
     "type_heads",
+    "join_roles",
     "lay_out_scores",
     "write_report",
     "all",
@@ -73,7 +74,7 @@ def test_a_checkpoint_replaced_in_place_reruns_every_language(finished):
     before = weights.stat()
     tiny.save(tiny.model(seed=5), finished.folder / "model")
     os.utime(weights, ns=(before.st_atime_ns, before.st_mtime_ns))
-    assert {"shapley:en", "shapley:no", "gradient:en", "evaluate:no"} <= finished.planned()
+    assert {"shapley:en", "shapley:no", "score_heads:en", "evaluate:no"} <= finished.planned()
 
 
 def test_no_score_or_mask_descends_from_test_data(finished):

@@ -1,1 +1,1 @@
-"""The paper's further analyses, from scores, masks and attention."""
+"""Further analyses and experiments, from scores, masks and attention."""

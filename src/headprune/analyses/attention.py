@@ -7,20 +7,17 @@ from transformers import PreTrainedTokenizerBase
 from headprune.artifacts.records import AttentionView
 from headprune.games.batching import length_sorted_batches
 from headprune.games.model_game import ModelGame
+from headprune.models.attention import attention_weights
 
 
 def attention_view(game: ModelGame, tokenizer: PreTrainedTokenizerBase, language: str, example: int) -> AttentionView:
     """A head attends mainly to separators in an input when they get over half of its ordinary pieces' attention."""
     model, corpus = game.model, game.corpus
-    # Fused attention kernels do not return their weights.
-    model.set_attn_implementation("eager")
     special = torch.tensor(sorted(set(tokenizer.all_special_ids) - {tokenizer.unk_token_id}), device=game.device)
 
     def weights_for(rows: np.ndarray) -> tuple[torch.Tensor, torch.Tensor]:
         inputs = corpus.padded(rows, game.device)
-        with torch.no_grad():
-            layers = model(**inputs, output_attentions=True).attentions
-        return torch.cat(layers, dim=1), inputs["input_ids"]  # [examples, heads, from, to]
+        return attention_weights(model, inputs)[0], inputs["input_ids"]  # [examples, heads, from, to]
 
     mainly_separators = torch.zeros(game.size, device=game.device)
     for rows in length_sorted_batches(corpus.lengths, game.batch_tokens, padded=True):

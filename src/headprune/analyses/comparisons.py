@@ -1,4 +1,4 @@
-"""How heads' scores and masks compare between languages and between seeds."""
+"""How heads' scores and masks compare between languages, methods and seeds."""
 
 from itertools import combinations
 
@@ -49,6 +49,24 @@ def head_types(scores: dict[str, HeadScores]) -> pd.DataFrame:
 
 def _source(exact: np.ndarray) -> np.ndarray:
     return np.where(exact, "exact", "screen")
+
+
+def method_agreement(language: str, methods: list[HeadScores]) -> pd.DataFrame:
+    """For every ordered pair of methods: Spearman's rho, and the share of the top tenth of heads that both name."""
+    values = {each.method: each.values for each in methods if each.method != "random"}
+    if "shapley" in values:
+        # The others say how much a head matters, not in which direction.
+        values["shapley_size"] = np.abs(values["shapley"])
+    rho = pd.DataFrame(values).corr(method="spearman")
+    top = {name: set(np.argsort(-each, kind="stable")[: max(1, len(each) // 10)]) for name, each in values.items()}
+    costs = {each.method: (each.about.get("seconds"), each.about.get("flops")) for each in methods}
+    costs["shapley_size"] = None, None
+    rows = [
+        (language, name, other, rho.loc[name, other], len(top[name] & top[other]) / len(top[name]), *costs[name])
+        for name in values
+        for other in values
+    ]
+    return pd.DataFrame(rows, columns=["language", "method", "other", "rho", "top_shared", "seconds", "flops"])
 
 
 def mask_overlap(language: str, masks: list[Mask]) -> dict[str, object]:

@@ -12,9 +12,9 @@ FORMAT_VERSION = 1
 @dataclass(frozen=True)
 class Example:
     texts: tuple[str, ...]
-    """The words of a sentence, or one text, or a pair of texts."""
+    """The words of a sentence, or one text, or a pair such as a context and a question."""
     labels: tuple[str, ...]
-    """A tag for each word, or one label."""
+    """A tag for each word, or one label, translation or answer (accepted answers, a line each), or none."""
     origin: str = field(default="", compare=False)
     """Where it starts, for messages: `dev.tsv, line 12`."""
 

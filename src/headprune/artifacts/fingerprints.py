@@ -7,7 +7,7 @@ from typing import Any
 import xxhash
 from pydantic_core import to_jsonable_python
 
-MODEL_SUFFIXES = {".json", ".safetensors", ".bin", ".model", ".txt"}
+MODEL_SUFFIXES = {".json", ".safetensors", ".bin", ".model", ".spm", ".txt", ".jinja"}
 
 
 def canonical_json(value: Any) -> str:

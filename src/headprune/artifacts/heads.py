@@ -30,6 +30,11 @@ class Layout:
     def size(self) -> int:
         return self.layers * self.heads
 
+    def place(self, index: int) -> str:
+        """A head in words, from its flat index."""
+        stack, layer, head = self.addresses().iloc[index]
+        return f"{stack + ' ' if len(self.stacks) > 1 else ''}layer {layer}, head {head}"
+
     def addresses(self) -> pd.DataFrame:
         rows = [(stack, *place) for stack, layers in self.stacks for place in np.ndindex(layers, self.heads)]
         return pd.DataFrame(rows, columns=["stack", "layer", "head"])

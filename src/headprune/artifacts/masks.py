@@ -59,8 +59,8 @@ def checked_gates(gates: ArrayLike, layout: Layout, name: str) -> np.ndarray:
     return array
 
 
-def closing(heads: ArrayLike, layout: Layout) -> np.ndarray:
-    """Gates with these heads, given by flat index, closed."""
+def closing(heads: ArrayLike, layout: Layout, gate: float = 0) -> np.ndarray:
+    """Gates with these heads, given by flat index, closed or set to another `gate`."""
     gates = np.ones(layout.size, np.float32)
-    gates[np.asarray(heads, dtype=int)] = 0
+    gates[np.asarray(heads, dtype=int)] = gate
     return gates.reshape(layout.shape)

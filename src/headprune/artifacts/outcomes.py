@@ -25,10 +25,11 @@ UNPRUNED = Run("unpruned", "", 0)
 class Outcomes:
     language: str
     labels: list[str]
+    """The names behind label ids. For generated text, the one language that it should be in."""
     groups: np.ndarray
     gold: list[np.ndarray]
     predicted: dict[Run, list[np.ndarray]]
-    """Label ids for each example. `UNPRUNED` is always among the runs."""
+    """For each example: label ids, its pieces' log-probabilities, or one text. `UNPRUNED` is always a run."""
     about: dict[str, Any]
 
     def save(self, path: StrPath) -> None:

@@ -60,3 +60,11 @@ class AttentionView(Record):
     weights: list[list[float]]
     separator_share: list[float]
     """The share of dev examples on which the head attends mainly to separators."""
+
+
+class HeadSets(Record):
+    """A decoder's language heads, by flat index and from the highest score down."""
+
+    general: list[int]
+    specific: dict[str, list[int]]
+    steered: dict[str, list[int]]

@@ -4,8 +4,17 @@ from typing import Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
-TaskName = Literal["token_classification", "text_classification"]
+TaskName = Literal[
+    "token_classification", "text_classification", "language_modeling", "question_answering", "translation"
+]
+GENERATIVE_TASKS = ("language_modeling", "question_answering", "translation")
 Split = Literal["train", "dev", "test"]
+
+
+def split_names(split: Split, given: str | None) -> list[str]:
+    """The names to look for, best first. `dev` and `validation` are one split."""
+    name = given or split
+    return {"dev": ["dev", "validation"], "validation": ["validation", "dev"]}.get(name, [name])
 
 
 class Section(BaseModel):
@@ -20,11 +29,11 @@ class Columns(Section):
     """Columns by name or, in delimited and xlsx files, by position from 0. Usual names are found without this."""
 
     text: str | None = None
-    """The text, the first text of a pair, or the words."""
+    """The text, the first text of a pair, the words, or the sentence to translate."""
     text_pair: str | None = None
     """The second text of a pair."""
     label: str | None = None
-    """The label, or the tags."""
+    """The label, the tags, or the reference translation."""
     language: str | None = None
     """The language code, in a file that holds several languages."""
     sentence: str | None = None
@@ -51,13 +60,13 @@ class Data(Section):
     """For each split the first that is set counts: its own key, then `folder`, then `hub`."""
 
     train: str | list[str] | None = None
-    """Files or globs to fine-tune on. `{lang}` stands for the source language."""
+    """Files or globs to train on. `{lang}` stands for the source language, or for each target of a translation."""
     dev: str | list[str] | None = None
     """Files or globs to score heads on. `{lang}` stands for each language."""
     test: str | list[str] | None = None
     """Files or globs to test masks on."""
     folder: str | None = None
-    """A folder of files named `train-LANG.*`, `dev-LANG.*` and `test-LANG.*`."""
+    """A folder of files named `train-LANG.*`, `dev-LANG.*` and `test-LANG.*`; with `dev_from_test`, also `*.LANG.*`."""
     hub: str | None = None
     """A Hub data set id, or a local folder in the Hub's layout."""
     subset: str | dict[str, str] | None = None
@@ -65,9 +74,11 @@ class Data(Section):
     revision: str | None = None
     """The Hub data set's branch, tag or commit."""
     splits: dict[Split, str] = {}
-    """The Hub's name for each split, where it is not `train`, `validation` or `dev`, and `test`."""
+    """The name of each split on the Hub or in `folder`, where it is not `train`, `validation` or `dev`, and `test`."""
+    aligned: bool = False
+    """For translation: each language has its own files or subset, and they correspond row by row."""
     dev_from_test: bool = False
-    """Carve the scoring examples out of the test data, by premise, and leave them out of the test."""
+    """Carve the scoring examples out of the test data, by premise or paragraph, and leave them out of the test."""
     label_map: dict[str, str] = {}
     """Renames labels in the data to the checkpoint's, for example `{0: entailment}`."""
     format: Format = Format()
@@ -98,3 +109,7 @@ class Source(Section):
     hub_split: str | None = None
     format: Format = Format()
     label_map: dict[str, str] = {}
+    source_language: str = ""
+    """For translation."""
+    originals: "Source | None" = None
+    """For aligned translation data: the same split of the source language."""

@@ -3,7 +3,8 @@
 import glob
 from pathlib import Path
 
-from headprune.config.data import Data, Source, Split
+from headprune.config.data import Data, Source, Split, split_names
+from headprune.config.experiments import Roles
 from headprune.errors import InputError
 
 
@@ -13,16 +14,42 @@ def find_source(data: Data, split: Split, language: str, bases: list[Path]) -> S
     if given := getattr(data, split):
         patterns, key = [given] if isinstance(given, str) else given, f"data.{split}"
     elif data.folder:
-        patterns, key = [f"{glob.escape(data.folder)}/{split}-{{lang}}.*"], "data.folder"
+        return source.model_copy(update={"files": _in_folder(data, split, language, bases)})
     else:
         return source.model_copy(update=_hub_fields(data, split, language, bases))
     files = [path for pattern in patterns for path in _matches(pattern.replace("{lang}", language), key, bases)]
     return source.model_copy(update={"files": list(dict.fromkeys(files))})
 
 
+def find_trees(roles: Roles, language: str, bases: list[Path]) -> Source:
+    name = roles.trees[language]
+    if not roles.folder:
+        return Source(language=language, split="dev", hub=str(find_folder(roles.hub, bases) or roles.hub), subset=name)
+    stem = glob.escape(f"{roles.folder}/{name}")
+    files = _first_match([stem, f"{stem}.conllu*", f"{stem}-ud-dev.conllu*"], f"roles.trees.{language}", bases)
+    return Source(language=language, split="dev", files=files)
+
+
 def find_folder(name: str, bases: list[Path]) -> Path | None:
     """The folder that a Hub id or path stands for, if there is one."""
     return next((path.resolve() for base in bases if (path := base / Path(name).expanduser()).is_dir()), None)
+
+
+def _in_folder(data: Data, split: Split, language: str, bases: list[Path]) -> list[str]:
+    names = [f"{name}-{language}.*" for name in split_names(split, data.splits.get(split))]
+    # A data set of one split, such as XQuAD, does not name it.
+    names += [f"*.{language}.*"] * (data.dev_from_test and split == "test")
+    return _first_match([f"{glob.escape(str(data.folder))}/{name}" for name in names], "data.folder", bases)
+
+
+def _first_match(patterns: list[str], key: str, bases: list[Path]) -> list[str]:
+    errors = []
+    for pattern in patterns:
+        try:
+            return _matches(pattern, key, bases)
+        except InputError as error:
+            errors.append(error)
+    raise errors[0]
 
 
 def _hub_fields(data: Data, split: Split, language: str, bases: list[Path]) -> dict[str, str | None]:

@@ -2,7 +2,7 @@
 # Commented keys show their defaults, or an example.
 
 name: my-study # results go to results/my-study/
-task: token_classification # or text_classification: one text, or a pair
+task: token_classification # or text_classification, language_modeling, question_answering, translation
 model: FacebookAI/xlm-roberta-base # a Hub id or a folder
 
 # Remove finetune and data.train for a model that is already fine-tuned.
@@ -20,7 +20,7 @@ data: # files, globs or lists of them: TSV, CSV, CoNLL-U, JSON Lines, Parquet or
 
 # dev_size: 512
 # test_size: null # all of it
-# methods: [shapley, gradient, random]
+# methods: [shapley, gradient, random] # also lahis, confidence, lrp, l0
 # metric: accuracy # or macro_f1, entity_f1
 # label_piece: first # first_nonblank skips a bare word marker
 # selection: { rule: best_prefix } # or { count: 10 }, { fraction: 0.1 }

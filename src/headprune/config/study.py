@@ -1,159 +1,40 @@
-"""The study's settings. docs/configuration.md is generated from these classes."""
+"""The study's settings. docs/configuration.md is generated from this class and its blocks."""
 
-from typing import Annotated, Literal, Self
+from collections.abc import Iterator
+from typing import Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
-from headprune.config.data import Data, Section, TaskName
+from headprune.config.data import GENERATIVE_TASKS, Data, Section, TaskName
+from headprune.config.experiments import L0, Generation, Lahis, Roles
+from headprune.config.options import (
+    Analyses,
+    Bootstrap,
+    Compute,
+    Encoding,
+    Finetune,
+    LabelPiece,
+    MethodName,
+    MetricName,
+    Name,
+    Precision,
+    Selection,
+    Shapley,
+)
 
-Name = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_.+-]*$", max_length=100)]
-MethodName = Literal["shapley", "gradient", "random"]
-MetricName = Literal["accuracy", "macro_f1", "entity_f1"]
-LabelPiece = Literal["first", "first_nonblank"]
-Precision = Literal["auto", "bf16", "fp32"]
-
-
-class Finetune(Section):
-    """AdamW on the source language, with a linearly decaying rate."""
-
-    steps: int = Field(default=1000, ge=1)
-    """Optimiser steps."""
-    learning_rate: float = Field(default=5e-5, gt=0)
-    """The highest rate."""
-    batch_size: int = Field(default=10, ge=1)
-    """Examples a step."""
-    warmup: float = Field(default=0.0, ge=0, lt=1)
-    """The share of steps over which the rate first rises."""
-    freeze_embeddings: bool = True
-    """Keep the embeddings fixed, which is faster and leaves other languages' pieces aligned."""
-    precision: Precision = "auto"
-    """Of the matrix products; weights stay in fp32."""
-
-
-class Shapley(Section):
-    """How Shapley values are estimated."""
-
-    estimator: Literal["screened", "flip", "permutation"] = "screened"
-    """See [methods](methods.md#estimators)."""
-    truncation: float = Field(default=0.5, ge=0, lt=1)
-    """The share of heads that always stays open. 0 gives the plain Shapley value."""
-    bandit: bool = True
-    """Stop sampling a head once its sign is settled."""
-    samples: int | None = Field(default=None, ge=8)
-    """`screened` and `flip`: the most examples drawn for a head. Null is 512 for tagging and 1,024 for texts."""
-    candidates: int | None = Field(default=None, ge=1)
-    """`screened`: how many heads get exact marginals. Null is a third of them, and at least 24."""
-    screen_samples: int = Field(default=1024, ge=8)
-    """`screened`: examples drawn for the gradient screen."""
-    permutations: int = Field(default=20, ge=2)
-    """`permutation`: the most permutations."""
-    bounds: Literal["clustered", "bernstein"] = "clustered"
-    """`permutation`: the interval in the table. `bernstein` is the paper's."""
-    precision: Precision = "auto"
-    """Of all work on dev data. `auto` is bf16 where the hardware is fast at it."""
-    shards: int = Field(default=1, ge=1)
-    """Jobs that share one language's sampling. The table does not depend on it."""
-
-
-class Selection(Section):
-    """Which heads a mask closes."""
-
-    rule: Literal["best_prefix", "negative_upper", "negative_value", "count", "fraction"] = "best_prefix"
-    """See [methods](methods.md#selection). Follows from `count` or `fraction` when one is given."""
-    count: int | None = Field(default=None, ge=0)
-    """Close this many heads."""
-    fraction: float | None = Field(default=None, ge=0, le=1)
-    """Close this share of all heads."""
-
-    @model_validator(mode="before")
-    @classmethod
-    def _rule_follows_size(cls, given: object) -> object:
-        if isinstance(given, dict) and "rule" not in given:
-            for size in ("count", "fraction"):
-                if given.get(size) is not None:
-                    return {**given, "rule": size}
-        return given
-
-    @model_validator(mode="after")
-    def _size_matches_rule(self) -> Self:
-        for size in ("count", "fraction"):
-            if self.rule == size and getattr(self, size) is None:
-                raise ValueError(f"the rule '{size}' needs selection.{size}")
-            if self.rule != size and getattr(self, size) is not None:
-                raise ValueError(f"the rule '{self.rule}' would ignore selection.{size}: remove one of them")
-        return self
-
-    @property
-    def is_fixed(self) -> bool:
-        return self.rule in ("count", "fraction")
-
-    def size(self, heads: int) -> int:
-        """How many of a model's heads a fixed rule closes."""
-        return round(self.fraction * heads) if self.fraction is not None else self.count or 0
-
-
-class Bootstrap(Section):
-    """The paired bootstrap over test examples."""
-
-    resamples: int = Field(default=10_000, ge=100)
-    """Bootstrap samples."""
-    alpha: float = Field(default=0.05, gt=0, lt=1)
-    """The significance level; intervals cover 1 − alpha."""
-
-
-class Analyses(Section):
-    """Further results for the report. Where a list is allowed, it names the languages; `true` is all."""
-
-    maps: bool = True
-    """Layer × head maps of the scores."""
-    correlation: bool = True
-    """Spearman correlation of the scores between languages."""
-    head_types: bool = True
-    """Language-agnostic and language-specific heads."""
-    zero_shot: bool = False
-    """The source language's masks on every language."""
-    transfer: bool = False
-    """Every language's mask on every language."""
-    curves: bool | list[Name] = False
-    """Test score as more and more heads are closed, for each method and for plain Monte Carlo."""
-    curve_points: int = Field(default=16, ge=2)
-    """Numbers of closed heads on a curve."""
-    curve_permutations: int = Field(default=5, ge=2)
-    """Permutations for the plain Monte Carlo curve. Each costs about three default Shapley jobs."""
-    attention: bool = False
-    """Attention views of chosen heads, and how often they attend mainly to separators."""
-    attention_heads: list[tuple[int, int]] = Field(default=[])
-    """The `[layer, head]` pairs to view. Empty picks a helpful head and a harmful one."""
-    attention_example: int = Field(default=0, ge=0)
-    """Which example of the dev subset to view."""
-    stability: bool | list[Name] = False
-    """The overlap of masks over three seeds."""
-    finetune_control: bool | list[Name] = False
-    """Fine-tune on the dev subset instead of pruning, for comparison."""
-    control: Finetune = Finetune(steps=100, learning_rate=3e-5, batch_size=16)
-    """The control's training; the keys are those of `finetune`."""
-
-
-class Compute(Section):
-    """Where jobs run. Changing these reruns nothing."""
-
-    device: str = Field(default="auto", pattern=r"^(auto|cpu|mps|cuda(:\d+)?)$")
-    """`auto` tries CUDA, then MPS, then the CPU."""
-    threads: int = Field(default=8, ge=1)
-    """The most threads for a job that uses the model."""
-    gpus: int = Field(default=1, ge=0, le=1)
-    """The `gpu` resource of such a job. Use 0 on a cluster without GPUs."""
-    batch_tokens: int | None = Field(default=None, ge=16)
-    """Tokens a batch. When null, it follows from the device and its free memory."""
-
-
-class Encoding(Section):
-    """What decides how examples reach the model and how a head's effect on them is counted."""
-
-    task: TaskName
-    max_length: int | None = None
-    label_piece: LabelPiece = "first"
-    balanced: bool = False
+# The first of each task is its default.
+TASK_METRICS: dict[TaskName, list[MetricName]] = {
+    "token_classification": ["accuracy", "macro_f1", "entity_f1"],
+    "text_classification": ["accuracy", "macro_f1"],
+    "language_modeling": ["perplexity"],
+    "question_answering": ["answer_match"],
+    "translation": ["bleu", "chrf"],
+}
+_PER_LANGUAGE = {
+    "analyses": ("curves", "stability", "finetune_control"),
+    "lahis": ("off_target", "conflict", "soft_mask"),
+}
+_DECODER_TASKS = ("language_modeling", "question_answering")
 
 
 class Study(Section):
@@ -162,11 +43,11 @@ class Study(Section):
     name: Name
     """Results go to `results/NAME/`."""
     task: TaskName
-    """A tag for each word, or a label for a text or a pair of texts."""
+    """The first two are for encoders, the next two for decoders and the last for encoder-decoders."""
     model: str = Field(min_length=1)
     """A Hub id or a folder."""
     languages: list[Name] = Field(min_length=1)
-    """Language codes, as your file names spell them."""
+    """Language codes, as your file names spell them. For translation, the targets."""
     data: Data
     revision: str | None = None
     """The Hub model's branch, tag or commit."""
@@ -177,29 +58,38 @@ class Study(Section):
     finetune: Finetune | None = None
     """Leave out for a model that is already fine-tuned."""
     source_language: Name = "en"
-    """The language to fine-tune on, and whose masks `analyses.zero_shot` uses."""
+    """The language to fine-tune on, translate from or steer away from, and whose masks `analyses.zero_shot` uses."""
     dev_size: int = Field(default=512, ge=2)
     """Dev examples a language."""
     test_size: int | None = Field(default=None, ge=2)
     """Test examples a language. Null is all of them."""
     methods: list[MethodName] = Field(default=["shapley", "gradient", "random"], min_length=1)
-    """The ways of scoring heads to compare."""
+    """The ways of scoring heads. They close as many as Shapley does; without it, a tenth, or what `selection` says."""
     metric: MetricName = "accuracy"
-    """What masks are selected, tested and bootstrapped with."""
+    """What masks are selected, tested and bootstrapped with. The default follows [the task](methods.md#metrics)."""
     label_piece: LabelPiece = "first"
     """Which piece carries a word's tag. `first_nonblank` skips a bare word marker such as `▁`."""
     max_length: int | None = Field(default=None, ge=8)
-    """Pieces an example. Null is the model's limit."""
+    """Pieces an example. Null is the model's limit, and at most 2,048."""
     random_masks: int = Field(default=10, ge=1)
     """The random baseline is the mean of this many masks."""
     test_precision: Precision = "fp32"
     """Of all work on test data."""
     seed: int = Field(default=0, ge=0)
     """Seeds subsets, fine-tuning, sampling and the bootstrap."""
+    export: MethodName | Literal["soft"] | None = None
+    """Whose masks the `export` target folds in. Null is Shapley's, or else the first method's."""
     shapley: Shapley = Shapley()
     selection: Selection = Selection()
     bootstrap: Bootstrap = Bootstrap()
     analyses: Analyses = Analyses()
+    generation: Generation = Generation()
+    lahis: Lahis | None = None
+    """The language-head experiments. They are on by default for a language model with the method `lahis`."""
+    roles: Roles | None = None
+    """Head roles. They are on by default, except for decoders; null switches them off."""
+    l0: L0 | None = None
+    """Switches the sweep of learned gates on."""
     compute: Compute = Compute()
 
     @field_validator("languages", "methods", "labels")
@@ -210,22 +100,110 @@ class Study(Section):
                 raise ValueError(f"'{item}' is listed twice: remove one")
         return items
 
+    @model_validator(mode="before")
+    @classmethod
+    def _defaults_follow_the_task(cls, given: object) -> object:
+        if not isinstance(given, dict) or str(given.get("task")) not in TASK_METRICS:
+            return given
+        filled = {**given, "metric": given.get("metric") or TASK_METRICS[given["task"]][0]}
+        methods, languages = (
+            given[key] if isinstance(given.get(key), list) else [] for key in ("methods", "languages")
+        )
+        if methods and "shapley" not in methods:
+            filled.setdefault("selection", {"fraction": 0.1})
+        if given["task"] not in _DECODER_TASKS:
+            filled.setdefault("roles", {})
+        if given["task"] == "language_modeling" and "lahis" in methods and len(languages) > 1:
+            filled.setdefault("lahis", {})
+        return filled
+
     @model_validator(mode="after")
     def _is_consistent(self) -> Self:
-        if self.finetune and not self.data.provides("train"):
-            raise ValueError("finetune needs training data: set data.train, or remove finetune")
-        if self.metric == "entity_f1" and self.task != "token_classification":
-            raise ValueError("metric entity_f1 needs task token_classification: use accuracy or macro_f1")
-        if self.analyses.zero_shot and self.source_language not in self.languages:
-            raise ValueError(f"analyses.zero_shot needs the source language: add '{self.source_language}' to languages")
-        for analysis in ("curves", "stability", "finetune_control"):
-            for language in set(self.languages_for(analysis)) - set(self.languages):
-                raise ValueError(f"analyses.{analysis} names '{language}': add it to languages, or remove it there")
+        for faults in (self._task_faults(), self._language_faults(), self._prompt_faults()):
+            for fault in faults:
+                raise ValueError(fault)
         return self
 
+    def _task_faults(self) -> Iterator[str]:
+        task = self.task
+        if self.metric not in TASK_METRICS[task]:
+            tasks = " or ".join(name for name, metrics in TASK_METRICS.items() if self.metric in metrics)
+            yield f"metric {self.metric} needs task {tasks}: use {' or '.join(TASK_METRICS[task])}"
+        unfit = {
+            "finetune": self.finetune and self.generates,
+            "labels": self.labels and self.generates,
+            "analyses.finetune_control": self.analyses.finetune_control and self.generates,
+            "analyses.attention": self.analyses.attention and self.generates,
+            "compute.device_map": self.compute.device_map and not self.generates,
+            "data.aligned": self.data.aligned and task != "translation",
+            "lahis": self.lahis and task != "language_modeling",
+            "roles": self.roles and task in _DECODER_TASKS,
+            "l0": self.l0 and task in _DECODER_TASKS,
+            "the method lrp": "lrp" in self.methods and task in _DECODER_TASKS,
+        }
+        yield from (f"{key} does not apply to task {task}: remove it" for key, wrong in unfit.items() if wrong)
+        for key in ("finetune", "l0"):
+            if getattr(self, key) and not self.data.provides("train"):
+                yield f"{key} needs training data: set data.train, or remove {key}"
+        if self.export == "soft" and not (self.lahis and self.lahis.soft_mask):
+            yield "export: soft needs soft masks: set lahis.soft_mask: true"
+
+    def _language_faults(self) -> Iterator[str]:
+        source, lahis = self.source_language, self.lahis or Lahis()
+        needs = {
+            "analyses.zero_shot": self.analyses.zero_shot,
+            "lahis.off_target": lahis.off_target,
+            "lahis.conflict": lahis.conflict,
+            "l0": self.l0 and self.task != "translation",
+        }
+        for key, wanted in needs.items():
+            if wanted and source not in self.languages:
+                yield f"{key} needs the source language: add '{source}' to languages"
+        if self.task == "translation" and source in self.languages:
+            yield f"for translation, languages lists the targets: remove '{source}', or change source_language"
+        for language in set(self.roles.trees if self.roles else []) - set(self.read_languages):
+            yield f"roles.trees names '{language}', but the encoder reads {', '.join(self.read_languages)}: remove it"
+        if self.lahis and len(self.languages) < (lahis.general_languages or 2):
+            yield f"lahis compares {lahis.general_languages or 2} languages or more: add some to languages"
+        for block, section in (("analyses", self.analyses), ("lahis", lahis)):
+            for key in _PER_LANGUAGE[block]:
+                chosen = getattr(section, key)
+                for language in set(chosen if isinstance(chosen, list) else []) - set(self.languages):
+                    yield f"{block}.{key} names '{language}': add it to languages, or remove it there"
+
+    def _prompt_faults(self) -> Iterator[str]:
+        fields = ["{text}"] if self.task == "translation" else ["{context}", "{question}"]
+        for language, prompt in self.generation.prompts.items():
+            for field in fields:
+                if field not in prompt:
+                    yield f"generation.prompts.{language} lacks {field}: add it where that text belongs"
+
     def languages_for(self, analysis: str) -> list[str]:
-        chosen = getattr(self.analyses, analysis)
-        return chosen if isinstance(chosen, list) else self.languages if chosen else []
+        """For a key of `analyses` or `lahis`. Steering is away from the source language, so it leaves that one out."""
+        chosen = getattr(self.lahis if analysis in _PER_LANGUAGE["lahis"] else self.analyses, analysis, False)
+        languages = chosen if isinstance(chosen, list) else self.languages if chosen else []
+        is_steering = analysis in ("off_target", "conflict")
+        return [language for language in languages if not (is_steering and language == self.source_language)]
+
+    @property
+    def read_languages(self) -> list[str]:
+        """The languages that the encoder sees."""
+        return [self.source_language] if self.task == "translation" else self.languages
+
+    @property
+    def training_languages(self) -> list[str]:
+        if not (self.finetune or self.l0):
+            return []
+        return self.languages if self.task == "translation" else [self.source_language]
+
+    @property
+    def compares_methods(self) -> bool:
+        """LAHIS's agreement with Shapley is always reported."""
+        return self.analyses.comparison or {"lahis", "shapley"} <= set(self.methods)
+
+    @property
+    def generates(self) -> bool:
+        return self.task in GENERATIVE_TASKS
 
     @property
     def main_method(self) -> MethodName:
@@ -234,11 +212,22 @@ class Study(Section):
 
     @property
     def plain_monte_carlo(self) -> Shapley:
-        count, precision = self.analyses.curve_permutations, self.shapley.precision
+        count, precision = self.analyses.curve_permutations or 2, self.shapley.precision
         return Shapley(estimator="permutation", truncation=0, bandit=False, permutations=count, precision=precision)
 
-    @property
-    def encoding(self) -> Encoding:
+    def encoding(self, language: str, task: TaskName | None = None) -> Encoding:
+        """`task` differs from the study's for the questions of a language-modelling study."""
+        task, generation = task or self.task, self.generation
+        length = self.max_length if task == self.task else None
+        if task not in ("question_answering", "translation"):
+            return Encoding(
+                task=task, max_length=length, label_piece=self.label_piece, balanced=self.metric == "macro_f1"
+            )
         return Encoding(
-            task=self.task, max_length=self.max_length, label_piece=self.label_piece, balanced=self.metric == "macro_f1"
+            task=task,
+            max_length=length,
+            language=language,
+            source_language=self.source_language,
+            prompt=generation.prompts.get(language, generation.prompts.get("default")),
+            **generation.model_dump(exclude={"prompts"}),
         )

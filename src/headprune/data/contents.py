@@ -39,24 +39,25 @@ def check_size(name: str, *, size: int = 0, rows: int = 0, columns: int = 0) -> 
             raise InputError(f"{name}: over the limit of {limit:,} {unit} once unpacked. Use a smaller part of it.")
 
 
-def read_bytes(path: Path) -> bytes:
+def read_bytes(path: Path, long_lines: bool = False) -> bytes:
+    """`long_lines` is for JSON documents, which are often written on one line."""
     try:
         check_size(path.name, size=path.stat().st_size)
         with path.open("rb") as file:
             start = file.read(8)
         opener = next((opener for magic, opener in COMPRESSIONS.items() if re.match(magic, start)), open)
         with opener(path, "rb") as file:
-            _measure(path.name, file)
+            _measure(path.name, file, long_lines)
             file.seek(0)
             return file.read()
     except (OSError, EOFError, zlib.error, lzma.LZMAError) as error:
         raise InputError(f"{path}: cannot be read ({error}). Check the path, or copy the file again.") from error
 
 
-def _measure(name: str, file: IO[bytes]) -> None:
+def _measure(name: str, file: IO[bytes], long_lines: bool) -> None:
     """Applies the limits a chunk at a time, so that an oversized file is never held in memory."""
     size = feeds = returns = unfinished = 0
-    is_text = True
+    is_text = not long_lines
     # A line that lies within one chunk cannot be too long, so only those that cross chunks are measured.
     while chunk := file.read(MAX_LINE_BYTES):
         is_text = is_text and (size > 0 or not chunk.startswith((PARQUET, ZIP, OLD_EXCEL)))

@@ -17,14 +17,14 @@ ENCLOSED = re.compile(r'"[^"]*(?:""[^"]*)*"')
 MARKER = re.compile(r"-DOCSTART-([\s,;|].*)?|# ?(newdoc|newpar)\b[^\t]*|# ?\w[\w. -]*=[^\t]*")
 
 
-def read_delimited(name: str, lines: list[str], task: TaskName, settings: Format) -> Table:
+def read_delimited(name: str, lines: list[str], task: TaskName, settings: Format, one_column: bool = False) -> Table:
     csv.field_size_limit(max(csv.field_size_limit(), contents.MAX_LINE_BYTES))
     delimiter = settings.delimiter
     if declared := re.fullmatch(r"sep=(.)", lines[0]):  # Excel's convention
         delimiter, lines = declared[1], ["", *lines[1:]]
     if task == "token_classification":
         lines = ["" if MARKER.fullmatch(line) else line for line in lines]
-    delimiter = _find_delimiter(name, lines, task, settings, delimiter)
+    delimiter = "\t" if one_column else _find_delimiter(name, lines, task, settings, delimiter)
     # A CSV writer never leaves the word " bare, as a script that joins words and tags does.
     has_bare_quote = task == "token_classification" and any(
         line.startswith('"' + delimiter) and line.count('"') == 1 for line in lines

@@ -19,23 +19,36 @@ from headprune.data.vocabulary import TAG
 from headprune.errors import InputError
 
 
-def read_file(path: Path, source: Source, task: TaskName) -> Examples:
-    """Contents decide the format before the extension does, since files are often misnamed."""
-    name, settings = path.name, source.format
-    suffix = Path(re.sub(r"\.(gz|bz2|xz)$", "", name.lower())).suffix
-    data = contents.read_bytes(path)
+def file_suffix(path: Path) -> str:
+    return Path(re.sub(r"\.(gz|bz2|xz)$", "", path.name.lower())).suffix
+
+
+def declared_table(path: Path, data: bytes, source: Source, task: TaskName) -> Table | list[str]:
+    """A file in a format with cells of its own as a table, and any other as lines.
+
+    Contents decide the format before the extension does, since files are often misnamed.
+    """
+    name, suffix = path.name, file_suffix(path)
     if data.startswith(contents.OLD_EXCEL):
         raise InputError(f"{name}: is an xls or a password-protected workbook. Save it as plain xlsx or CSV.")
     if data.startswith(contents.PARQUET) or suffix == ".parquet":
-        return read_table(read_parquet(name, data), source, task)
+        return read_parquet(name, data)
     if data.startswith(contents.ZIP):
-        return read_table(read_xlsx(name, data, task, settings, source.language), source, task)
-    lines = contents.decode_lines(name, data, settings.encoding)
+        return read_xlsx(name, data, task, source.format, source.language)
+    lines = contents.decode_lines(name, data, source.format.encoding)
     first = next((line.strip() for line in lines if line.strip()), None)
-    if first is None:
+    if first and (suffix in (".json", ".jsonl", ".ndjson") or re.match(r'\{\s*"[^"]*"\s*:', first)):
+        return read_json(name, lines)
+    return lines
+
+
+def read_file(path: Path, source: Source, task: TaskName) -> Examples:
+    name, suffix, settings = path.name, file_suffix(path), source.format
+    lines = declared_table(path, contents.read_bytes(path), source, task)
+    if isinstance(lines, Table):
+        return read_table(lines, source, task)
+    if not any(line.strip() for line in lines):
         return Examples([])
-    if suffix in (".json", ".jsonl", ".ndjson") or re.match(r'\{\s*"[^"]*"\s*:', first):
-        return read_table(read_json(name, lines), source, task)
     if task == "token_classification" and (suffix == ".conllu" or looks_like_conllu(lines)):
         table = read_conllu(name, lines, settings.columns)
         return Examples(read_sentences(table, {"text": 0, "label": 1}) if table.rows else [], table.notices)

@@ -6,13 +6,12 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from headprune.config.data import Source
+from headprune.config.data import Source, split_names
 from headprune.data.contents import check_size
 from headprune.data.records import BATCH_ROWS, read_batches
 from headprune.data.table import Table
 from headprune.errors import InputError
 
-SPLIT_NAMES = {"train": ["train"], "dev": ["validation", "dev"], "test": ["test"]}
 # Only formats that hold nothing but data; other loaders may unpickle.
 LOADERS = ("parquet", "json", "csv", "arrow", "cache")
 
@@ -53,7 +52,7 @@ def _loader(builder: Any) -> str:
 
 
 def _choose_split(source: Source, present: list[str]) -> str:
-    wanted = [source.hub_split] if source.hub_split else SPLIT_NAMES[source.split]
+    wanted = split_names(source.split, source.hub_split)
     for name in wanted:
         if name in present:
             return name

@@ -3,17 +3,20 @@
 from pathlib import Path
 
 from headprune.artifacts.examples import Example, Examples
-from headprune.config.data import Source, TaskName
+from headprune.config.data import GENERATIVE_TASKS, Source, TaskName
 from headprune.data.files import read_file, read_table
 from headprune.data.gold import keep_gold
 from headprune.data.hub import hub_name, load_split
 from headprune.data.languages import LanguageAbsent
+from headprune.data.running_text import read_running_text
 from headprune.data.table import Table
 from headprune.errors import InputError
 
 
 def read_examples(source: Source, task: TaskName) -> Examples:
     """Every example of the source, in order, with data.label_map applied."""
+    if task in GENERATIVE_TASKS:
+        return read_running_text(source, task)
     from_hub = source.hub and not source.files
     parts: list[Table | Path] = load_split(source) if from_hub else [Path(file) for file in source.files]
     items: list[Example] = []

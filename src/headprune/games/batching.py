@@ -12,6 +12,7 @@ from headprune.models.anatomy import layout_of
 _EFFICIENT_TOKENS = {"cpu": 1536, "mps": 4096, "cuda": 16384}
 # What a backward pass keeps for one token in one layer, in hidden states of fp32.
 _KEPT_STATES = 20
+_KEPT_LOGITS = 3
 
 
 def token_budget(model: PreTrainedModel) -> int:
@@ -22,6 +23,8 @@ def token_budget(model: PreTrainedModel) -> int:
     else:
         memory = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
     bytes_per_token = 4 * _KEPT_STATES * model.config.hidden_size * layout_of(model).layers
+    if model.can_generate():
+        bytes_per_token += 4 * _KEPT_LOGITS * model.config.vocab_size
     return max(64, min(_EFFICIENT_TOKENS.get(device.type, 4096), memory // 4 // bytes_per_token))
 
 

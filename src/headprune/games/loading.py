@@ -2,10 +2,14 @@
 
 from pathlib import Path
 
+import torch
+from transformers import PreTrainedModel
+
 from headprune.artifacts.examples import Examples
-from headprune.config.data import TaskName
-from headprune.config.study import Compute, Encoding, Precision
+from headprune.config.data import GENERATIVE_TASKS, TaskName
+from headprune.config.options import Compute, Encoding, Precision
 from headprune.games.model_game import ModelGame
+from headprune.games.text_game import TextGame
 from headprune.models.checkpoints import load_model, load_tokenizer
 from headprune.models.corpus import Corpus
 from headprune.models.devices import pick_device, pick_dtype
@@ -16,16 +20,39 @@ class GameMaker:
 
     def __init__(self, checkpoint: Path, task: TaskName, precision: Precision, compute: Compute) -> None:
         device = pick_device(compute.device)
-        self.model = load_model(checkpoint, task).to(device)
+        self._dtype, self._compute = pick_dtype(precision, device), compute
+        # A generating model may be too large to hold in two precisions.
+        dtype = self._dtype if task in GENERATIVE_TASKS else torch.float32
+        model = load_model(checkpoint, task, dtype=dtype, device_map=compute.device_map)
+        self.model = model if compute.device_map else model.to(device)
         self.tokenizer = load_tokenizer(checkpoint)
-        self._dtype, self._batch_tokens = pick_dtype(precision, device), compute.batch_tokens
 
     def __call__(self, examples: Examples, encoding: Encoding) -> ModelGame:
         corpus = Corpus(self.model, self.tokenizer, examples.items, encoding)
-        return ModelGame(self.model, corpus, self._dtype, self._batch_tokens)
+        return game_of(
+            self.model,
+            corpus,
+            self._dtype,
+            self._compute.batch_tokens,
+            checkpointing=self._compute.gradient_checkpointing,
+        )
+
+
+def game_of(
+    model: PreTrainedModel, corpus: Corpus, dtype: torch.dtype, batch_tokens: int | None = None, **options: bool
+) -> ModelGame:
+    return (TextGame if corpus.generates else ModelGame)(model, corpus, dtype, batch_tokens, **options)
 
 
 def load_game(
-    checkpoint: Path, examples: Path, encoding: Encoding, precision: Precision, compute: Compute
+    checkpoint: Path,
+    examples: Path,
+    encoding: Encoding,
+    precision: Precision,
+    compute: Compute,
+    size: int | None = None,
 ) -> ModelGame:
-    return GameMaker(checkpoint, encoding.task, precision, compute)(Examples.load(examples), encoding)
+    """With `size`, on the first few examples."""
+    return GameMaker(checkpoint, encoding.task, precision, compute)(
+        Examples(Examples.load(examples).items[:size]), encoding
+    )

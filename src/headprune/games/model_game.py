@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Callable, Iterator
+from contextlib import closing, nullcontext
 from functools import cached_property
 from typing import TypeVar
 
@@ -10,7 +11,7 @@ import torch
 from torch.nn import functional
 from transformers import PreTrainedModel
 
-from headprune.config.study import MetricName
+from headprune.config.options import MetricName
 from headprune.games.batching import length_sorted_batches, token_budget
 from headprune.games.game import Objective
 from headprune.games.hooked import HookedEngine
@@ -22,6 +23,8 @@ from headprune.models.devices import is_out_of_memory
 from headprune.progress import progress
 
 Result = TypeVar("Result")
+# From logits [slots, labels] to numbers that add up to the objective.
+Terms = Callable[[torch.Tensor, Slots], torch.Tensor]
 _EXAMPLES_FOR_TEMPERATURE = 64
 _TYPICAL_MARGIN_IN_TEMPERATURES = 6
 log = logging.getLogger(__name__)
@@ -29,6 +32,8 @@ log = logging.getLogger(__name__)
 
 class ModelGame:
     """A `Game` whose numerator is an example's (weighted) count of right labels."""
+
+    resolution = 1.0
 
     def __init__(
         self,
@@ -38,59 +43,78 @@ class ModelGame:
         batch_tokens: int | None = None,
         *,
         fast: bool = True,
+        checkpointing: bool = False,
     ) -> None:
         self.model, self.corpus, self.dtype, self.device = model, corpus, dtype, model.device
         self.identity = identity_of(model)
         self.layout = self.identity.layout
         self.size = self.layout.size
         self.groups = corpus.groups
-        self.denominators = np.array([corpus.label_weights[gold].sum() for gold in corpus.gold])
-        self.resolution = 1.0
+        self.denominators = np.array([self._denominator(gold) for gold in corpus.gold], dtype=float)
         self.batch_tokens = batch_tokens or token_budget(model)
         self.flops = 0
-        self._fast = fast
+        self._fast, self._checkpointing = fast, checkpointing
 
     @cached_property
     def engine(self) -> PackedEngine | HookedEngine:
-        return (PackedEngine if self._fast and PackedEngine.covers(self.model) else HookedEngine)(
-            self.model, self.dtype
-        )
+        if self._fast and PackedEngine.covers(self.model):
+            return PackedEngine(self.model, self.dtype)
+        return HookedEngine(self.model, self.dtype, self._fast, self._checkpointing)
+
+    @property
+    def gold(self) -> list[np.ndarray]:
+        """What `predict`'s answers are held against."""
+        return self.corpus.gold
 
     def batches(self, rows: np.ndarray) -> list[np.ndarray]:
         return length_sorted_batches(self.corpus.lengths[rows], self.batch_tokens, self.engine.pads)
 
     def play(self, rows: np.ndarray, gates: np.ndarray) -> np.ndarray:
         numerators = np.empty((len(gates), len(rows)))
-        for places, labels in self._in_batches(rows, lambda batch: self._predict(rows[batch], gates[:, batch])):
+        for places, labels in self.in_batches(rows, lambda batch: self._predict(rows[batch], gates[:, batch])):
             for place, predicted in zip(places, labels, strict=True):
-                gold = self.corpus.gold[rows[place]]
-                numerators[:, place] = ((predicted == gold) * self.corpus.label_weights[gold]).sum(1)
+                numerators[:, place] = self._numerators(predicted, self.corpus.gold[rows[place]])
         return numerators
 
     def predict(self, masks: np.ndarray) -> list[list[np.ndarray]]:
-        """For each of the masks [masks, heads], each example's label ids. Equal masks are run once."""
+        """For each of the masks [masks, heads], each example's answer. Equal masks are run once."""
         # Sorted masks share the most layers with their neighbours.
         distinct, position = np.unique(masks.reshape(len(masks), -1), axis=0, return_inverse=True)
+        answers = self.predict_each(np.broadcast_to(distinct[:, None], (len(distinct), len(self.corpus), self.size)))
+        return [answers[variant] for variant in position]
+
+    def predict_each(self, gates: np.ndarray) -> list[list[np.ndarray]]:
+        """The same, for gates [masks, examples, heads] that differ between examples."""
         rows = np.arange(len(self.corpus))
         by_row: dict[np.integer, np.ndarray] = {}
-        with progress(f"running {len(distinct)} masks", len(rows), "example") as bar:
-            for batch, labels in self._in_batches(rows, lambda batch: self._predict(batch, distinct[:, None])):
-                by_row.update(zip(batch, labels, strict=True))
+        with progress(f"running {len(gates)} masks", len(rows), "example") as bar:
+            for batch, answers in self.in_batches(rows, lambda batch: self._answer(batch, gates[:, batch])):
+                by_row.update(zip(batch, answers, strict=True))
                 bar.update(len(batch))
-        return [[by_row[row][variant] for row in rows] for variant in position]
+        return [[by_row[row][variant] for row in rows] for variant in range(len(gates))]
 
     def score(self, masks: np.ndarray, metric: MetricName) -> np.ndarray:
-        corpus = self.corpus
-        return np.array([METRICS[metric].of(labels, corpus.gold, corpus.labels) for labels in self.predict(masks)])
+        return np.array([METRICS[metric].of(answers, self.gold, self.corpus.labels) for answers in self.predict(masks)])
 
     def slopes(self, rows: np.ndarray, gates: np.ndarray, objective: Objective) -> np.ndarray:
+        return self.derivatives(rows, gates, _loss if objective == "loss" else self._smooth_metric())
+
+    def derivatives(self, rows: np.ndarray, gates: np.ndarray, terms: Terms) -> np.ndarray:
+        """Each example's derivative by each gate of the sum of its `terms`."""
         slopes = np.empty(gates.shape)
-        temperature = self._temperature if objective == "smooth_metric" else None
-        for places, found in self._in_batches(rows, lambda batch: self._slopes(rows[batch], gates[batch], temperature)):
-            slopes[places] = found
+        with (
+            progress("taking gradients", len(rows), "example")
+            if len(rows) == len(self.corpus)
+            else nullcontext() as bar
+        ):
+            for places, found in self.in_batches(rows, lambda batch: self._slopes(rows[batch], gates[batch], terms)):
+                slopes[places] = found
+                if bar:
+                    bar.update(len(places))
         return slopes
 
-    def _in_batches(self, rows: np.ndarray, run: Callable[[np.ndarray], Result]) -> Iterator[tuple[np.ndarray, Result]]:
+    def in_batches(self, rows: np.ndarray, run: Callable[[np.ndarray], Result]) -> Iterator[tuple[np.ndarray, Result]]:
+        """Calls `run` on batches of positions in `rows`, and on smaller ones if memory runs out."""
         pending = self.batches(rows)
         while pending:
             before = self.engine.flops
@@ -107,6 +131,18 @@ class ModelGame:
                 self.flops += self.engine.flops - before
                 yield pending.pop(0), result
 
+    def _denominator(self, gold: np.ndarray) -> float:
+        return self.corpus.label_weights[gold].sum()
+
+    def _numerators(self, predicted: np.ndarray, gold: np.ndarray) -> np.ndarray:
+        return ((predicted == gold) * self.corpus.label_weights[gold]).sum(1)
+
+    def _at_slots(self, logits: torch.Tensor, slots: Slots) -> torch.Tensor:
+        return logits.argmax(-1).int()
+
+    def _answer(self, rows: np.ndarray, gates: np.ndarray) -> list[np.ndarray]:
+        return self._predict(rows, gates)
+
     def _predict(self, rows: np.ndarray, gates: np.ndarray) -> list[np.ndarray]:
         gates = gates.reshape(len(gates), -1, *self.layout.shape)
         changed = (gates[1:] != gates[:-1]).any(axis=(1, 3))
@@ -117,25 +153,24 @@ class ModelGame:
             on_device = torch.tensor(gates, dtype=torch.float32, device=self.device).expand(-1, len(rows), -1, -1)
             variants = self.engine.logits(self.corpus, rows, slots, on_device, restarts)
             # The batch's one transfer to the host.
-            labels = torch.stack([logits.argmax(-1) for logits in variants]).to("cpu", torch.int32).numpy()
+            labels = torch.stack([self._at_slots(logits, slots) for logits in variants]).cpu().numpy()
         return np.split(labels, np.cumsum([len(self.corpus.gold[row]) for row in rows])[:-1], axis=1)
 
-    def _slopes(self, rows: np.ndarray, gates: np.ndarray, temperature: float | None) -> np.ndarray:
+    def _slopes(self, rows: np.ndarray, gates: np.ndarray, terms: Terms) -> np.ndarray:
         slots = self.corpus.slots(rows, self.device)
         leaf = torch.tensor(gates, dtype=torch.float32, device=self.device, requires_grad=True)
-        with torch.enable_grad():
-            (logits,) = self.engine.logits(self.corpus, rows, slots, leaf.view(1, -1, *self.layout.shape), [0])
+        with (
+            torch.enable_grad(),
+            closing(self.engine.logits(self.corpus, rows, slots, leaf.view(1, -1, *self.layout.shape), [0])) as run,
+        ):
             # Each example has its own gates, so one backward pass of the sum gives all their gradients.
-            (gradient,) = torch.autograd.grad(self._objective(logits, slots, temperature).sum(), leaf)
+            (gradient,) = torch.autograd.grad(terms(next(run), slots).sum(), leaf)
         return gradient.cpu().numpy()
 
-    def _objective(self, logits: torch.Tensor, slots: Slots, temperature: float | None) -> torch.Tensor:
-        """For each slot: the smooth metric or, without a temperature, its share of its example's mean loss."""
-        if temperature is None:
-            slot_counts = (slots.owners[:, None] == slots.owners).sum(1)
-            return functional.cross_entropy(logits, slots.gold, reduction="none") / slot_counts
+    def _smooth_metric(self) -> Terms:
+        temperature = self._temperature
         weights = torch.tensor(self.corpus.label_weights, dtype=torch.float32, device=self.device)
-        return (_margins(logits, slots) / temperature).sigmoid() * weights[slots.gold]
+        return lambda logits, slots: (_margins(logits, slots) / temperature).sigmoid() * weights[slots.gold]
 
     @cached_property
     def _temperature(self) -> float:
@@ -148,8 +183,14 @@ class ModelGame:
             return _margins(logits, slots).abs()
 
         rows = np.arange(min(len(self.corpus), _EXAMPLES_FOR_TEMPERATURE))
-        typical = torch.cat([found for _, found in self._in_batches(rows, margins)]).median()
+        typical = torch.cat([found for _, found in self.in_batches(rows, margins)]).median()
         return float((typical / _TYPICAL_MARGIN_IN_TEMPERATURES).clamp(1e-6, 1))
+
+
+def _loss(logits: torch.Tensor, slots: Slots) -> torch.Tensor:
+    """Each slot's share of its example's mean loss."""
+    slot_counts = (slots.owners[:, None] == slots.owners).sum(1)
+    return functional.cross_entropy(logits, slots.gold, reduction="none") / slot_counts
 
 
 def _margins(logits: torch.Tensor, slots: Slots) -> torch.Tensor:

@@ -1,6 +1,6 @@
 """The fast engine for post-norm encoders: no padding, fused products, and no layer computed twice."""
 
-from collections.abc import Iterator
+from collections.abc import Generator
 
 import numpy as np
 import torch
@@ -20,7 +20,7 @@ class PackedEngine:
         self.model, self.dtype = model, dtype
         self.pads = model.device.type != "cpu"
         self.flops = 0
-        self._layers = [PackedLayer(model, layer, dtype, self._count) for layer in layers_of(model)]
+        self._layers = [PackedLayer(model, layer, dtype, self.count) for layer in layers_of(model)]
 
     @staticmethod
     def covers(model: PreTrainedModel) -> bool:
@@ -31,7 +31,7 @@ class PackedEngine:
 
     def logits(
         self, corpus: Corpus, rows: np.ndarray, slots: Slots, gates: Tensor, restarts: list[int]
-    ) -> Iterator[Tensor]:
+    ) -> Generator[Tensor]:
         """[slots, labels] for each variant of `gates`, which equals the one before in the layers below its restart."""
         batch = pack(corpus, rows, slots, self.model.base_model.embeddings, self.dtype, self.pads)
         last = len(self._layers) - 1
@@ -51,5 +51,5 @@ class PackedEngine:
         assert block
         return self.model.classifier(hidden) if per_token else block.read_text(self.model, hidden[:, None])
 
-    def _count(self, flops: int) -> None:
+    def count(self, flops: int) -> None:
         self.flops += flops

@@ -34,7 +34,7 @@ class PackedLayer:
         self._query_key_value = Dense(weight.to(dtype), bias, dtype, count)
         self._project, self._expand, self._contract = (
             Dense(*_parameters(part(path)), dtype, count)
-            for path in (family.output_projection, block.expand, block.contract)
+            for path in (family.stacks[0].output_projection, block.expand, block.contract)
         )
         self._attention_norm = _norm(part(block.attention_norm), dtype)
         self._output_norm = _norm(part(block.output_norm), dtype)

@@ -26,17 +26,26 @@ def load_tokenizer(folder: StrPath) -> PreTrainedTokenizerBase:
 
 
 def load_model(
-    folder: StrPath, task: TaskName, labels: list[str] | None = None, *, for_training: bool = False
+    folder: StrPath,
+    task: TaskName,
+    labels: list[str] | None = None,
+    *,
+    for_training: bool = False,
+    dtype: torch.dtype | str = torch.float32,
+    device_map: str | None = None,
 ) -> PreTrainedModel:
-    """The fp32 model in a fetched folder. `labels` names its outputs; a training run may get a new task head."""
+    """The model in a fetched folder. `labels` names its outputs; a training run may get a new task head."""
     config = AutoConfig.from_pretrained(folder, trust_remote_code=False)
-    family_of(config.model_type)
-    if labels is not None:
+    kind = family_of(config.model_type).kind
+    if kind != TASKS[task].kind:
+        tasks = " or ".join(name for name, row in TASKS.items() if row.kind == kind)
+        raise InputError(f"{config.model_type} models are {kind}s, which do not fit task {task}. Set task: {tasks}.")
+    if labels:
         name_outputs(config, labels)
     saved_for = task_of_class((config.architectures or [""])[0])
-    if saved_for not in (task, None) and not for_training:
+    if kind == "encoder" and saved_for not in (task, None) and not for_training:
         raise InputError(f"The model was saved as {config.architectures[0]}. Set task: {saved_for}, or add finetune.")
-    options = {"dtype": torch.float32, "ignore_mismatched_sizes": True, "output_loading_info": True}
+    options = {"dtype": dtype, "device_map": device_map, "ignore_mismatched_sizes": True, "output_loading_info": True}
     try:
         auto_class = getattr(transformers, TASKS[task].auto_class)
         model, report = auto_class.from_pretrained(folder, config=config, trust_remote_code=False, **options)
@@ -50,6 +59,8 @@ def load_model(
             f"The model in {Path(folder).resolve()} lacks fitting weights for {', '.join(random_parts[:3])}, so it is "
             f"not fine-tuned for {task} with these labels. Check the keys model, task and labels, or add finetune."
         )
+    if any(weight.is_meta for weight in model.parameters()):
+        raise InputError("The model does not fit on the GPUs. Use more of them, or bf16 as the precision.")
     return model.eval().requires_grad_(for_training)
 
 

@@ -5,37 +5,49 @@ from dataclasses import dataclass
 
 import numpy as np
 import torch
+from torch.nn.utils.rnn import pad_sequence
 from transformers import PreTrainedModel, PreTrainedTokenizerBase
 
 from headprune.artifacts.examples import Example
-from headprune.config.study import Encoding
+from headprune.config.options import Encoding
 from headprune.errors import InputError, suggestion
 from headprune.models.anatomy import usable_positions
 from headprune.models.checkpoints import output_names
 from headprune.tasks import TASKS
 from headprune.tasks.encoded import Encoded
+from headprune.tasks.translation import own_prompt
+
+_LONGEST_BY_DEFAULT = 2048
 
 
 class Corpus:
     def __init__(
         self, model: PreTrainedModel, tokenizer: PreTrainedTokenizerBase, examples: list[Example], encoding: Encoding
     ) -> None:
-        self.task = TASKS[encoding.task]
-        self.labels = output_names(model)
+        self.task, self.tokenizer, self.encoding = TASKS[encoding.task], tokenizer, encoding
+        self.generates = self.task.kind != "encoder"
+        self.labels = [encoding.language] if self.generates else output_names(model)
+        self._to_decoder_inputs = None
+        if self.task.kind == "encoder-decoder":
+            self._to_decoder_inputs = model.prepare_decoder_input_ids_from_labels
+            encoding = encoding.model_copy(update={"prompt": encoding.prompt or own_prompt(model.config, encoding)})
+        if not self.generates:
+            _check_labels(examples, self.labels)
+        self.max_length = min(encoding.max_length or _LONGEST_BY_DEFAULT, usable_positions(model))
+        self.items: list[Encoded] = self.task.encode(examples, tokenizer, self.max_length, encoding)
         label_ids = {name: index for index, name in enumerate(self.labels)}
-        for example in examples:
-            for label in set(example.labels) - label_ids.keys():
-                raise InputError(
-                    f"{example.origin}: the model has no label '{label}'. {suggestion(label, self.labels)}"
-                )
-        max_length = min(encoding.max_length or usable_positions(model), usable_positions(model))
-        self.items: list[Encoded] = self.task.encode(examples, tokenizer, max_length, encoding.label_piece)
-        self.gold = [np.array([label_ids[label] for label in item.labels], dtype=np.int64) for item in self.items]
-        self.lengths = np.array([len(item.pieces) for item in self.items])
+        self.gold = [
+            np.array(item.targets if self.generates else [label_ids[label] for label in item.labels], dtype=np.int64)
+            for item in self.items
+        ]
+        # What an example costs in a batch.
+        self.lengths = np.array(
+            [len(item.pieces) + len(item.targets) * bool(self._to_decoder_inputs) for item in self.items]
+        )
         group_ids: dict[tuple[str, ...], int] = {}
         self.groups = np.array([group_ids.setdefault(example.group, len(group_ids)) for example in examples])
         self.label_weights = _label_weights(self.gold, len(self.labels), encoding.balanced)
-        self.pad_id = model.config.pad_token_id or 0
+        self.pad_id = getattr(model.config, "pad_token_id", None) or 0
         self.has_segments = getattr(model.config, "type_vocab_size", 0) > 1
 
     def __len__(self) -> int:
@@ -48,15 +60,28 @@ class Corpus:
         return Slots(*(torch.from_numpy(array).to(device) for array in (owners, positions, gold)))
 
     def padded(self, rows: Sequence[int] | np.ndarray, device: torch.device) -> dict[str, torch.Tensor]:
-        shape = (len(rows), max(self.lengths[row] for row in rows))
+        shape = (len(rows), max(len(self.items[row].pieces) for row in rows))
         pieces, segments, attended = np.full(shape, self.pad_id), np.zeros(shape, int), np.zeros(shape, int)
         for place, row in enumerate(rows):
-            item, length = self.items[row], self.lengths[row]
+            item, length = self.items[row], len(self.items[row].pieces)
             pieces[place, :length], segments[place, :length], attended[place, :length] = item.pieces, item.segments, 1
         arrays = {"input_ids": pieces, "attention_mask": attended}
         if self.has_segments:
             arrays["token_type_ids"] = segments
-        return {name: torch.from_numpy(array).to(device) for name, array in arrays.items()}
+        inputs = {name: torch.from_numpy(array) for name, array in arrays.items()}
+        if self._to_decoder_inputs:
+            targets = pad_sequence([torch.from_numpy(self.gold[row]) for row in rows], True, self.pad_id)
+            inputs["decoder_input_ids"] = self._to_decoder_inputs(targets)
+        return {name: tensor.to(device) for name, tensor in inputs.items()}
+
+    def slot_logits(self, model: PreTrainedModel, rows: np.ndarray, slots: "Slots") -> torch.Tensor:
+        """The stock forward pass, as [slots, labels]."""
+        inputs = self.padded(rows, model.device)
+        if not self.generates:
+            return slots.read(model(**inputs).logits)
+        # A vocabulary is large, so only the slots reach the output layer.
+        with model.get_output_embeddings().register_forward_pre_hook(lambda _, states: slots.pick(states[0])):
+            return model(**inputs, use_cache=False).logits.float()
 
 
 @dataclass(frozen=True)
@@ -67,9 +92,18 @@ class Slots:
     positions: torch.Tensor
     gold: torch.Tensor
 
+    def pick(self, states: torch.Tensor) -> torch.Tensor:
+        return states[self.owners.to(states.device), self.positions.to(states.device)]
+
     def read(self, logits: torch.Tensor) -> torch.Tensor:
         """From a stock model's logits to [slots, labels]."""
-        return (logits[self.owners, self.positions] if logits.ndim == 3 else logits).float()
+        return (self.pick(logits) if logits.ndim == 3 else logits).float()
+
+
+def _check_labels(examples: list[Example], labels: list[str]) -> None:
+    for example in examples:
+        for label in set(example.labels).difference(labels):
+            raise InputError(f"{example.origin}: the model has no label '{label}'. {suggestion(label, labels)}")
 
 
 def _label_weights(gold: list[np.ndarray], count: int, balanced: bool) -> np.ndarray:

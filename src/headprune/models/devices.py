@@ -11,7 +11,7 @@ from pathlib import Path
 import torch
 from filelock import FileLock, Timeout
 
-from headprune.config.study import Precision
+from headprune.config.options import Precision
 from headprune.errors import InputError
 
 _held_locks: list[FileLock] = []

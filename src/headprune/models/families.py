@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
 
+from headprune.artifacts.heads import StackName
 from headprune.errors import InputError
 
 
@@ -22,15 +23,27 @@ class Block:
 
 
 @dataclass(frozen=True)
-class Family:
+class Stack:
+    """One kind of attention, through all the layers that have it."""
+
+    name: StackName
     layers: str
     """Path from the base model to the list of layers."""
     output_projection: str
     """Path from a layer to the projection that mixes its heads' outputs."""
+
+
+@dataclass(frozen=True)
+class Family:
+    stacks: tuple[Stack, ...]
     block: Block | None = None
     """Without it, the family runs on the hook path alone."""
     positions_follow_padding: bool = False
     """RoBERTa counts positions from the padding id + 1, so 512 of its 514 are usable."""
+
+    @property
+    def kind(self) -> str:
+        return "encoder-decoder" if len(self.stacks) > 1 else self.stacks[0].name
 
 
 _BERT_BLOCK = Block(
@@ -57,12 +70,36 @@ _DISTILBERT_BLOCK = Block(
     activation_key="activation",
 )
 
+_BERT = (Stack("encoder", "encoder.layer", "attention.output.dense"),)
+_ROBERTA = Family(_BERT, _ROBERTA_BLOCK, positions_follow_padding=True)
+_LLAMA = Family((Stack("decoder", "layers", "self_attn.o_proj"),))
+_T5 = Family(
+    (
+        Stack("encoder", "encoder.block", "layer.0.SelfAttention.o"),
+        Stack("decoder", "decoder.block", "layer.0.SelfAttention.o"),
+        Stack("cross", "decoder.block", "layer.1.EncDecAttention.o"),
+    )
+)
+_BART = Family(
+    (
+        Stack("encoder", "encoder.layers", "self_attn.out_proj"),
+        Stack("decoder", "decoder.layers", "self_attn.out_proj"),
+        Stack("cross", "decoder.layers", "encoder_attn.out_proj"),
+    )
+)
+
 FAMILIES = {
-    "bert": Family("encoder.layer", "attention.output.dense", _BERT_BLOCK),
-    "roberta": Family("encoder.layer", "attention.output.dense", _ROBERTA_BLOCK, positions_follow_padding=True),
-    "xlm-roberta": Family("encoder.layer", "attention.output.dense", _ROBERTA_BLOCK, positions_follow_padding=True),
-    "distilbert": Family("transformer.layer", "attention.out_lin", _DISTILBERT_BLOCK),
-    "deberta-v2": Family("encoder.layer", "attention.output.dense", _DEBERTA_BLOCK),
+    "bert": Family(_BERT, _BERT_BLOCK),
+    "roberta": _ROBERTA,
+    "xlm-roberta": _ROBERTA,
+    "distilbert": Family((Stack("encoder", "transformer.layer", "attention.out_lin"),), _DISTILBERT_BLOCK),
+    "deberta-v2": Family(_BERT, _DEBERTA_BLOCK),
+    **dict.fromkeys(
+        ("llama", "mistral", "qwen2", "qwen3", "cohere", "cohere2", "gemma", "gemma2", "gemma3_text"), _LLAMA
+    ),
+    "gpt2": Family((Stack("decoder", "h", "attn.c_proj"),)),
+    **dict.fromkeys(("t5", "mt5"), _T5),
+    **dict.fromkeys(("marian", "bart", "mbart"), _BART),
 }
 
 

@@ -13,7 +13,7 @@ from headprune.artifacts.fingerprints import model_files
 from headprune.errors import InputError
 from headprune.models.families import family_of
 
-_SMALL_FILES = ["*.json", "*.model", "*.txt"]
+_SMALL_FILES = ["*.json", "*.model", "*.spm", "*.txt", "*.jinja"]
 
 
 def locate_model(name: str, revision: str | None = None, allow_pickle: bool = False) -> Path:

@@ -9,6 +9,7 @@ import numpy as np
 import torch
 from numpy.typing import ArrayLike
 from transformers import PreTrainedModel
+from transformers.pytorch_utils import Conv1D
 
 from headprune.artifacts.files import StrPath
 from headprune.artifacts.heads import ModelIdentity
@@ -44,6 +45,8 @@ def fold_mask(model: PreTrainedModel, mask: MaskLike) -> None:
     with torch.no_grad():
         for projection, gates in zip(output_projections(model), gates_for(model, [mask])[0], strict=True):
             weight = projection.get_parameter("weight")
+            # GPT-2 stores its weights transposed.
+            weight = weight.T if isinstance(projection, Conv1D) else weight
             weight.unflatten(1, (len(gates), -1)).mul_(gates.to(weight)[:, None])
 
 

@@ -4,6 +4,7 @@ import logging
 import pickle
 import time
 from collections.abc import Iterator
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -13,9 +14,12 @@ from torch.nn import functional
 from transformers import PreTrainedModel
 
 from headprune.artifacts.files import atomic, check_version, remove_partials
-from headprune.config.study import Finetune
+from headprune.config.options import Finetune
 from headprune.models.corpus import Corpus
 from headprune.models.devices import pick_dtype
+from headprune.models.dropout import quick_dropout
+from headprune.models.gates import gated
+from headprune.models.hard_concrete import HardConcrete
 from headprune.progress import progress
 
 FORMAT_VERSION = 1
@@ -25,17 +29,34 @@ _BATCHES_SORTED_TOGETHER = 8
 log = logging.getLogger(__name__)
 
 
-def train(model: PreTrainedModel, corpus: Corpus, options: Finetune, seed: int, state: Path | None = None) -> None:
-    """Tune `model` in place. With `state`, progress is kept there, and a finished run is only loaded again."""
-    model.base_model.embeddings.requires_grad_(not options.freeze_embeddings)
-    weights = {name: weight for name, weight in model.named_parameters() if weight.requires_grad}
-    optimizer = torch.optim.AdamW(weights.values(), weight_decay=0.01, fused=model.device.type != "mps")
+def train(
+    model: PreTrainedModel,
+    corpus: Corpus,
+    options: Finetune,
+    seed: int,
+    state: Path | None = None,
+    gates: HardConcrete | None = None,
+) -> None:
+    """Tune `gates`, and those weights of `model` that require gradients, in place.
+
+    With `state`, progress is kept there, and a finished run is only loaded again.
+    """
+    if options.freeze_embeddings:
+        getattr(model.base_model, "embeddings", model.get_input_embeddings()).requires_grad_(False)
+    own = {name: weight for name, weight in model.named_parameters() if weight.requires_grad}
+    groups: list[dict[str, Any]] = [{"params": list(own.values()), "peak": options.learning_rate, "weight_decay": 0.01}]
+    weights = dict(own)
+    if gates:
+        weights["log_alpha"] = gates.log_alpha
+        groups.append({"params": [gates.log_alpha], "peak": gates.learning_rate, "weight_decay": 0})
+    optimizer = torch.optim.AdamW(groups, fused=model.device.type != "mps")
     done = _restore(state, weights, optimizer) if state else 0
     in_bf16 = pick_dtype(options.precision, model.device) == torch.bfloat16
     # A fixed divisor weighs words equally, though batches of short sentences hold fewer.
     mean_slots = options.batch_size * np.mean([len(gold) for gold in corpus.gold])
     saved_at = time.monotonic()
-    model.train()
+    # Dropout is for weights that learn.
+    model.train(bool(own))
     with progress("fine-tuning", options.steps, "step", initial=done) as bar:
         for step, rows in zip(range(options.steps), _batches(corpus, options.batch_size, seed), strict=False):
             if step < done:
@@ -43,11 +64,17 @@ def train(model: PreTrainedModel, corpus: Corpus, options: Finetune, seed: int, 
             # Seeding each step gives a resumed run the same dropout.
             torch.manual_seed(seed * 1_000_003 + step)
             slots = corpus.slots(rows, model.device)
-            with torch.autocast(model.device.type, torch.bfloat16, enabled=in_bf16):
-                logits = slots.read(model(**corpus.padded(rows, model.device)).logits)
-            (functional.cross_entropy(logits, slots.gold, reduction="sum") / mean_slots).backward()
-            torch.nn.utils.clip_grad_norm_(weights.values(), 1.0)
-            optimizer.param_groups[0]["lr"] = _rate(step, options)
+            with (
+                torch.autocast(model.device.type, torch.bfloat16, enabled=in_bf16),
+                quick_dropout(model),
+                gated(model, gates.draw(len(rows))) if gates else nullcontext(),
+            ):
+                logits = corpus.slot_logits(model, rows, slots)
+            loss = functional.cross_entropy(logits, slots.gold, reduction="sum") / mean_slots
+            (loss + gates.loss() if gates else loss).backward()
+            torch.nn.utils.clip_grad_norm_(list(own.values()), 1.0)
+            for group in optimizer.param_groups:
+                group["lr"] = group["peak"] * _share_of_rate(step, options)
             optimizer.step()
             optimizer.zero_grad()
             bar.update()
@@ -58,10 +85,9 @@ def train(model: PreTrainedModel, corpus: Corpus, options: Finetune, seed: int, 
     model.eval().requires_grad_(False)
 
 
-def _rate(step: int, options: Finetune) -> float:
+def _share_of_rate(step: int, options: Finetune) -> float:
     rising = options.warmup * options.steps
-    share = min((step + 1) / (rising + 1), (options.steps - step) / (options.steps - rising))
-    return options.learning_rate * share
+    return min((step + 1) / (rising + 1), (options.steps - step) / (options.steps - rising))
 
 
 def _batches(corpus: Corpus, size: int, seed: int) -> Iterator[np.ndarray]:

@@ -35,7 +35,7 @@ class Results:
 
 
 def report_page(study: Study, results: Results, versions: dict[str, str]) -> str:
-    summary, alpha = read_table(results.summary), study.bootstrap.alpha
+    summary, alpha, metric = read_table(results.summary), study.bootstrap.alpha, METRICS[study.metric]
     parts = {path.name: path for path in results.parts}
     diagnostics = {each.language: each for each in map(Diagnostics.load, results.diagnostics)}
     tables = {name.removesuffix(".tsv"): read_table(path) for name, path in parts.items() if name.endswith(".tsv")}
@@ -46,14 +46,14 @@ def report_page(study: Study, results: Results, versions: dict[str, str]) -> str
     return render(
         "report.html",
         study=study,
-        metric=METRICS[study.metric].title,
+        metric=metric,
         method_names=METHOD_NAMES,
-        verdicts=[verdict(row, alpha) for row in main_rows],
+        verdicts=[verdict(row, alpha, metric) for row in main_rows],
         tones={SHIP: "good", HARMFUL: "bad"},
         diagnostics=diagnostics,
         gains=compared.to_dict("records"),
-        targeted=score_table(compared, alpha),
-        zero_shot=score_table(tables["zero_shot"], alpha) if "zero_shot" in tables else None,
+        targeted=score_table(compared, alpha, metric),
+        zero_shot=score_table(tables["zero_shot"], alpha, metric) if "zero_shot" in tables else None,
         tables={name: table.to_dict("records") for name, table in tables.items()},
         figures=figures,
         card=ModelCard.load(results.card),

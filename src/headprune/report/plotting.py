@@ -1,11 +1,13 @@
 """The look that all figures share, and their files."""
 
 import io
+import math
 from collections.abc import Mapping
 from pathlib import Path
 from xml.etree import ElementTree
 
 import matplotlib as mpl
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from headprune.artifacts.files import atomic, write_text
@@ -16,13 +18,27 @@ METHOD_NAMES = {
     "random": "Random",
     "monte_carlo": "Plain Monte Carlo",
     "finetune": "Fine-tuned on dev",
+    "lahis": "LAHIS",
+    "confidence": "Confidence",
+    "lrp": "LRP",
+    "l0": "L0 gates",
+    "shapley_size": "Shapley, unsigned",
+    "soft": "Soft mask",
+    "soft_random": "Random gates",
+    "suppress": "Source's heads suppressed",
+    "suppress_random": "Random heads suppressed",
+    "enhance": "Own heads enhanced",
+    "enhance_random": "Random heads enhanced",
 }
 METHOD_COLOURS = {
     "shapley": "#0072b2",
     "gradient": "#e69f00",
     "random": "#8c8c8c",
     "monte_carlo": "#009e73",
-    "finetune": "#cc79a7",
+    "lahis": "#d55e00",
+    "confidence": "#56b4e9",
+    "lrp": "#cc79a7",
+    "l0": "#000000",
 }
 _SVG = "http://www.w3.org/2000/svg"
 
@@ -39,6 +55,13 @@ mpl.rcParams.update(
 )
 ElementTree.register_namespace("", _SVG)
 ElementTree.register_namespace("xlink", "http://www.w3.org/1999/xlink")
+
+
+def panels(count: int, columns: int, size: tuple[float, float]) -> tuple[Figure, list[Axes]]:
+    columns = min(count, columns)
+    rows = math.ceil(count / columns)
+    figure = Figure(figsize=(size[0] * columns + 0.8, size[1] * rows + 0.5), layout="constrained")
+    return figure, [figure.add_subplot(rows, columns, index + 1) for index in range(count)]
 
 
 def save_figure(figure: Figure, svg: Path, hovers: Mapping[str, str] | None = None) -> None:

@@ -2,18 +2,21 @@
 
 import pandas as pd
 
+from headprune.metrics import Metric
 from headprune.report.plotting import METHOD_NAMES
 
 _LATEX = str.maketrans({"_": r"\_", "+": "$^{+}$", "−": "$^{-}$"})
 
 
-def score_table(summary: pd.DataFrame, alpha: float) -> pd.DataFrame:
-    """In points. + and − mark a significant gain and loss, by the unadjusted p as in the paper."""
+def score_table(summary: pd.DataFrame, alpha: float, metric: Metric) -> pd.DataFrame:
+    """+ and − mark a significant gain and loss, by the unadjusted p as in the paper."""
     first = summary.drop_duplicates("language").set_index("language")
-    rows = {"No pruning": (100 * first["baseline"]).map("{:.1f}".format)}
+    rows = {"No pruning": (metric.scale * first["baseline"]).map("{:.1f}".format)}
     for method, part in summary.set_index("language").groupby("method", sort=False):
-        marks = part["delta"].map(lambda delta: "+" if delta > 0 else "−").where(part["p_value"] < alpha, "")
-        rows[METHOD_NAMES[str(method)]] = (100 * part["score"]).map("{:.1f}".format) + marks
+        marks = (
+            part["delta"].map(lambda delta: "+" if metric.sign * delta > 0 else "−").where(part["p_value"] < alpha, "")
+        )
+        rows[METHOD_NAMES[str(method)]] = (metric.scale * part["score"]).map("{:.1f}".format) + marks
     rows["Heads closed"] = first["pruned"].astype(str)
     table = pd.DataFrame(rows, index=first.index).T.fillna("")
     return table.rename_axis(index="method", columns=None).reset_index()

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from headprune.config.study import Shapley
+from headprune.config.options import Shapley
 from headprune.progress import progress
 from headprune.scoring.intervals import clustered_ratio
 from headprune.scoring.sampling import Sampler

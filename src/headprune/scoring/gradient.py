@@ -1,19 +1,22 @@
-"""The gradient baseline, which measures how much a head matters but not in which direction."""
-
-import time
+"""Scores from the loss's gradient at open gates. They measure how much a head matters, but not in which direction."""
 
 import numpy as np
-import pandas as pd
 
-from headprune.artifacts.scores import HeadScores
 from headprune.games.model_game import ModelGame
 
 
-def gradient_scores(game: ModelGame) -> HeadScores:
+def gradient(game: ModelGame, seed: int) -> np.ndarray:
     """Michel et al. (2019): the mean over examples of |dLoss/dgate|, L2-normalised in each layer."""
-    started, flops = time.monotonic(), game.flops
+    importance = np.abs(_slopes(game)).mean(0).reshape(game.layout.shape)
+    return importance / np.maximum(np.linalg.norm(importance, axis=1, keepdims=True), 1e-20)
+
+
+def lahis(game: ModelGame, seed: int) -> np.ndarray:
+    """Liu et al. (2025): that mean, times the share of examples whose loss falls as the gate opens further."""
+    slopes = _slopes(game)
+    return np.abs(slopes).mean(0) * (slopes < 0).mean(0)
+
+
+def _slopes(game: ModelGame) -> np.ndarray:
     rows = np.arange(len(game.denominators))
-    importance = np.abs(game.slopes(rows, np.ones((len(rows), game.size)), "loss")).mean(0).reshape(game.layout.shape)
-    importance /= np.maximum(np.linalg.norm(importance, axis=1, keepdims=True), 1e-20)
-    cost = {"flops": game.flops - flops, "seconds": time.monotonic() - started}
-    return HeadScores.of(pd.DataFrame({"value": importance.ravel()}), game.identity, "gradient", cost)
+    return game.slopes(rows, np.ones((len(rows), game.size)), "loss")

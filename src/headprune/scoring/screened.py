@@ -5,7 +5,7 @@ import math
 import numpy as np
 import pandas as pd
 
-from headprune.config.study import Shapley
+from headprune.config.options import Shapley
 from headprune.progress import progress
 from headprune.scoring.flip import flip
 from headprune.scoring.intervals import clustered_ratio

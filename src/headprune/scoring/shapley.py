@@ -8,7 +8,7 @@ import pandas as pd
 from headprune.artifacts.fingerprints import fingerprint
 from headprune.artifacts.ledger import Ledger
 from headprune.artifacts.scores import HeadScores
-from headprune.config.study import Shapley
+from headprune.config.options import Shapley
 from headprune.games.model_game import ModelGame
 from headprune.scoring.flip import flip
 from headprune.scoring.permutation import permutation

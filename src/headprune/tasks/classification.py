@@ -3,11 +3,11 @@
 from typing import Any
 
 from headprune.artifacts.examples import Example
-from headprune.config.study import LabelPiece
+from headprune.config.options import Encoding
 from headprune.tasks.encoded import Encoded, Task
 
 
-def encode(examples: list[Example], tokenizer: Any, max_length: int, _: LabelPiece) -> list[Encoded]:
+def encode(examples: list[Example], tokenizer: Any, max_length: int, _: Encoding) -> list[Encoded]:
     encoded = []
     for example in examples:
         inputs = tokenizer(*example.texts, verbose=False)

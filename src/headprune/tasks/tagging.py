@@ -4,16 +4,20 @@ from collections import defaultdict
 from typing import Any
 
 from headprune.artifacts.examples import Example
-from headprune.config.study import LabelPiece
+from headprune.config.options import Encoding
 from headprune.tasks.encoded import Encoded, Task
 
 _BARE_MARKERS = {"▁", "Ġ"}
 
 
-def encode(examples: list[Example], tokenizer: Any, max_length: int, label_piece: LabelPiece) -> list[Encoded]:
-    # A byte-level tokenizer would read each pre-split word as the middle of a longer one.
-    needs_space = tokenizer.tokenize("a") != tokenizer.tokenize(" a")
-    sentences = [[" " * needs_space + word for word in example.texts] for example in examples]
+def word_gap(tokenizer: Any) -> str:
+    """What must precede a pre-split word. A byte-level tokenizer would read it as the middle of a longer one."""
+    return " " * (tokenizer.tokenize("a") != tokenizer.tokenize(" a"))
+
+
+def encode(examples: list[Example], tokenizer: Any, max_length: int, encoding: Encoding) -> list[Encoded]:
+    gap = word_gap(tokenizer)
+    sentences = [[gap + word for word in example.texts] for example in examples]
     batch = tokenizer(sentences, is_split_into_words=True, truncation=True, max_length=max_length)
     encoded = []
     for index, example in enumerate(examples):
@@ -24,7 +28,7 @@ def encode(examples: list[Example], tokenizer: Any, max_length: int, label_piece
                 positions[word].append(position)
         slots = [places[0] for places in positions.values()]
         bare = sum(names[slot] in _BARE_MARKERS for slot in slots)
-        if label_piece == "first_nonblank":
+        if encoding.label_piece == "first_nonblank":
             slots = [
                 next((p for p in places if names[p] not in _BARE_MARKERS), places[0]) for places in positions.values()
             ]

@@ -10,14 +10,21 @@ def closing_words(plan: Plan, rules: set[str]) -> str:
     # Imported late: pandas would slow every dry run.
     from headprune.artifacts.records import Diagnostics
     from headprune.artifacts.tables import read_table
+    from headprune.metrics import METRICS
 
     results = Path(plan.results)
     if "summarise" not in rules:
         return f"\nResults are in {results}/"
-    table = read_table(results / "summary.tsv").drop(columns="examples")
+    table = read_table(results / "summary.tsv").drop(columns=["examples", "p_sacrebleu"], errors="ignore")
+    metric = METRICS[plan.study.metric]
     points = ["baseline", "score", "delta", "ci_low", "ci_high"]
-    table[points] = (100 * table[points]).round(2)
-    lines = ["", f"Test {plan.study.metric}, in points:", table.round(4).to_string(index=False), ""]
+    table[points] = (metric.scale * table[points]).round(2)
+    lines = [
+        "",
+        f"Test {plan.study.metric}{', in points' * (metric.scale > 1)}:",
+        table.round(4).to_string(index=False),
+        "",
+    ]
     if "write_report" in rules:
         for language in plan.study.languages:
             found = Diagnostics.load(results / "diagnostics" / f"{language}.json")

@@ -13,6 +13,7 @@ from typing import Any
 
 from headprune.artifacts.fingerprints import canonical_json, fingerprint
 from headprune.workflow.plan import Plan
+from headprune.workflow.sources import twins
 
 
 def command(script: str, inputs: str = "", outputs: str = "") -> str:
@@ -22,13 +23,13 @@ def command(script: str, inputs: str = "", outputs: str = "") -> str:
         for side, names in (("input", inputs), ("output", outputs))
         for name in names.split()
     ]
-    python = 'PYTHONPATH="$HEADPRUNE_PATH" "$HEADPRUNE_PYTHON"'
+    python = 'PYTHONPATH="$HEADPRUNE_PATH" "$HEADPRUNE_PYTHON" -P -m headprune.workflow.launch'
     arguments = f'"$HEADPRUNE_SCRIPTS/{script}.py" "$HEADPRUNE_RUNTIME" {{params.settings:q}}'
     return " ".join([python, arguments, *files, "2>&1 | tee {log:q} >&2"])
 
 
 def prepare_jobs(plan: Plan, workflow: Any) -> None:
-    runtime = {"compute": plan.study.compute, "state": f"{plan.results}/state", "twins": plan.twins()}
+    runtime = {"compute": plan.study.compute, "state": f"{plan.results}/state", "twins": twins(plan.sources)}
     # A job in a conda environment cannot look these up.
     runtime["versions"] = {name: version(name) for name in ("headprune", "snakemake")}
     os.environ["HEADPRUNE_RUNTIME"] = canonical_json(runtime)

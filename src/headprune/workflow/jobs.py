@@ -2,6 +2,7 @@
 
 import argparse
 import errno
+import gc
 import inspect
 import json
 import logging
@@ -23,6 +24,9 @@ _FILE_ARGUMENTS: dict[Any, dict[str, Any]] = {
 
 def run(main: Callable[..., None]) -> None:
     """Paths come as `--name PATH`, and all else from JSON objects: a job cannot read a setting that its rule hides."""
+    # The imports are done, and what they made is never garbage.
+    gc.freeze()
+    gc.enable()
     hints = get_type_hints(main)
     names = list(inspect.signature(main).parameters)
     parser = argparse.ArgumentParser(description=inspect.getmodule(main).__doc__)
@@ -36,7 +40,7 @@ def run(main: Callable[..., None]) -> None:
     logging.basicConfig(format="%(message)s")
     logging.getLogger("headprune").setLevel(logging.INFO)
     try:
-        main(**{name: TypeAdapter(hints[name]).validate_python(given[name]) for name in names})
+        main(**{name: TypeAdapter(hints[name]).validate_python(given[name]) for name in names if name in given})
     except InputError as error:
         sys.exit(f"headprune: {error}")
     except OSError as error:

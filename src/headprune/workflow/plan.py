@@ -2,33 +2,23 @@
 
 import sys
 from functools import cached_property
-from itertools import permutations
 from pathlib import Path
 from typing import Any
 
 from headprune.artifacts.fingerprints import canonical_json, model_files
-from headprune.config.data import Source, Split
+from headprune.config.data import TaskName
 from headprune.config.loading import load_study
-from headprune.config.sources import find_folder, find_source
+from headprune.config.options import Encoding
+from headprune.config.sources import find_folder
 from headprune.config.study import Study
 from headprune.data.contents import MAX_BYTES
 from headprune.errors import InputError
 from headprune.versions import ALGORITHMS
+from headprune.workflow.sources import files_of, study_sources
 from headprune.workflow.watching import watch
 
 _MEMORY = Path(".snakemake/headprune/fingerprints")
-# For each analysis: its files, whether it is skipped without Shapley values, and the languages that it needs.
-_REPORT_PARTS = {
-    "maps": (["figures/maps.svg"], True, 1),
-    "correlation": (["figures/correlation.svg"], True, 2),
-    "head_types": (["analyses/head_types.tsv"], True, 2),
-    "zero_shot": (["analyses/zero_shot.tsv", "tables/zero_shot.tex"], False, 1),
-    "transfer": (["figures/transfer.svg"], False, 1),
-    "curves": (["figures/curves.svg"], False, 1),
-    "attention": (["figures/attention.svg"], False, 1),
-    "stability": (["analyses/stability.tsv"], False, 1),
-    "finetune_control": (["analyses/control.tsv"], False, 1),
-}
+_MAIN_TABLES = ("perplexity", "language_heads")
 
 
 class Plan:
@@ -38,10 +28,9 @@ class Plan:
         self.results = f"results/{study.name}"
         self.checkpoint = f"{self.results}/{'checkpoint' if study.finetune else 'base_model'}"
         self.carved_size = study.dev_size if study.data.dev_from_test else None
-        # Label weights only steer the scoring of heads, so a change of metric must not retrain the model.
-        self.unweighted_encoding = study.encoding.model_copy(update={"balanced": False})
-        # Resolved now, so that a missing file stops the run before its first job.
-        self.sources = {(split, language): self._find(split, language) for split, language in self._splits()}
+        self.sources = study_sources(study, self._bases)
+        # Each lambda of the L0 sweep, by the name of its folder.
+        self.penalties = {f"{penalty:.12g}": penalty for penalty in (study.l0.lambdas if study.l0 else [])}
 
     def settings(self, stage: str, *keys: str, **extra: Any) -> str:
         """A job's one param. The job reruns when, and only when, this text changes."""
@@ -49,56 +38,63 @@ class Plan:
             {"algorithm": ALGORITHMS[stage], **{key: getattr(self.study, key) for key in keys}, **extra}
         )
 
-    def files(self, split: Split, language: str) -> list[str]:
-        return self.sources[split, language].files
+    def unweighted_encoding(self, language: str, task: TaskName | None = None) -> Encoding:
+        """Label weights only steer the scoring of heads, so a change of metric must not retrain the model."""
+        return self.study.encoding(language, task).model_copy(update={"balanced": False})
 
-    def data_settings(self, split: Split, language: str, *keys: str, **extra: Any) -> str:
-        source = self.sources[split, language]
-        files = [Path(file) for file in source.files]
+    def files(self, purpose: str, language: str) -> list[str]:
+        return files_of(self.sources[purpose, language]) if (purpose, language) in self.sources else []
+
+    def content(self, purpose: str, language: str) -> object:
+        """A fingerprint of a source's local files."""
+        if not (source := self.sources.get((purpose, language))):
+            return None
+        files = [Path(file) for file in files_of(source)]
         if source.hub and Path(source.hub).is_dir():
             found = sorted(Path(source.hub).rglob("*"))
             files = [path for path in found if not {".git", ".cache"} & set(path.relative_to(source.hub).parts)]
-        content = watch([file for file in files if file.is_file()], _MEMORY, MAX_BYTES)
+        return watch([file for file in files if file.is_file()], _MEMORY, MAX_BYTES)
+
+    def data_settings(self, purpose: str, language: str, *keys: str, **extra: Any) -> str:
+        source, content = self.sources[purpose, language], self.content(purpose, language)
         return self.settings("data", "task", *keys, source=source, content=content, **extra)
+
+    def dev_settings(self, stage: str, language: str, *keys: str, task: TaskName | None = None, **extra: Any) -> str:
+        encoding, precision = self.study.encoding(language, task), self.study.shapley.precision
+        return self.settings(stage, *keys, encoding=encoding, precision=precision, **extra)
 
     def shapley_settings(self, language: str, **extra: Any) -> str:
         options = self.study.shapley.model_dump(exclude={"shards"})
-        return self.settings("scores", "encoding", "seed", **({"shapley": options, "language": language} | extra))
+        own = {"encoding": self.study.encoding(language), "shapley": options, "language": language}
+        return self.settings("scores", "seed", **(own | extra))
+
+    def test_settings(self, language: str, *keys: str, task: TaskName | None = None, **extra: Any) -> str:
+        encoding, precision = self.unweighted_encoding(language, task), self.study.test_precision
+        return self.settings("evaluation", *keys, encoding=encoding, precision=precision, language=language, **extra)
 
     def shard_files(self, language: str) -> list[str]:
         count = self.study.shapley.shards
         return [f"{self.results}/shards/{language}/{index}.npz" for index in range(count) if count > 1]
 
-    def selection_settings(self) -> str:
-        return self.settings("masks", "selection", "encoding", "metric", precision=self.study.shapley.precision)
+    def seen_examples(self, language: str) -> list[str]:
+        """What a translation test must share no sentence with."""
+        splits = ["dev", *["train"] * bool(self.study.l0)] if self.study.task == "translation" else []
+        return [f"{self.results}/examples/{split}/{language}.parquet" for split in splits]
 
-    def test_settings(self, language: str, *keys: str, **extra: Any) -> str:
-        encoding, precision = self.unweighted_encoding, self.study.test_precision
-        return self.settings("evaluation", *keys, encoding=encoding, precision=precision, language=language, **extra)
+    def language_reading(self, read_language: str) -> str:
+        """A language of the study whose examples give the encoder text in `read_language`."""
+        return read_language if read_language in self.study.languages else self.study.languages[0]
+
+    def role_tables(self) -> list[str]:
+        return [f"{self.results}/roles/{language}.tsv" for language in self.study.read_languages if self.study.roles]
 
     def analysis_outcomes(self, analysis: str) -> list[str]:
         key = "finetune_control" if analysis == "control" else analysis
         return [f"{self.results}/analyses/{analysis}/{language}.parquet" for language in self.study.languages_for(key)]
 
     def table_behind(self, part: str) -> str:
-        return f"{self.results}/{'summary' if part in ('gains', 'targeted') else f'analyses/{part}'}.tsv"
-
-    def report_parts(self) -> list[str]:
-        study = self.study
-        has_values = "shapley" in study.methods
-        parts = ["figures/gains.svg", "tables/targeted.tex"]
-        for analysis, (files, needs_values, fewest_languages) in _REPORT_PARTS.items():
-            if len(study.languages_for(analysis)) >= fewest_languages and (has_values or not needs_values):
-                parts += files
-        return [f"{self.results}/{part}" for part in parts]
-
-    def twins(self) -> dict[str, str]:
-        """For each `split/language` that shares its source with another language, one such language."""
-        return {
-            f"{one.split}/{one.language}": other.language
-            for one, other in permutations(self.sources.values(), 2)
-            if one.language != other.language and one == other.model_copy(update={"language": one.language})
-        }
+        name = "summary" if part in ("gains", "targeted") else part if part in _MAIN_TABLES else f"analyses/{part}"
+        return f"{self.results}/{name}.tsv"
 
     @cached_property
     def model(self) -> dict[str, Any]:
@@ -110,15 +106,6 @@ class Plan:
             "content": content,
             "labels": None if study.finetune else study.labels,
         }
-
-    def _splits(self) -> list[tuple[Split, str]]:
-        study = self.study
-        splits: list[tuple[Split, str]] = [("train", study.source_language)] if study.finetune else []
-        return splits + [(split, language) for split in ("dev", "test") for language in study.languages]
-
-    def _find(self, split: Split, language: str) -> Source:
-        data = self.study.data
-        return find_source(data, "test" if split == "dev" and data.dev_from_test else split, language, self._bases)
 
 
 def plan_or_exit(given_files: list[Path], overrides: dict[str, Any], workflow_folder: Path) -> Plan:

@@ -1,0 +1,33 @@
+# LAHIS (Liu et al.) on a small chat model, sized for 2 cores. For an 8B model, see docs/language-heads.md.
+name: lahis
+task: language_modeling
+model: HuggingFaceTB/SmolLM2-135M-Instruct
+source_language: en
+languages: [en, de, es, vi, zh]
+
+data:
+  # Set this to read xquad.LANG.json from a folder instead of the Hub.
+  folder: null
+  hub: google/xquad
+  subset: "xquad.{lang}"
+  # XQuAD has one split, which is divided by paragraph.
+  splits: { test: validation }
+  dev_from_test: true
+dev_size: 48
+test_size: 48
+max_length: 96
+test_precision: auto
+
+methods: [shapley, lahis, random]
+random_masks: 3
+# With half of its heads closed this model writes noise, so nine tenths stay open.
+shapley: { truncation: 0.9, candidates: 16, samples: 48, screen_samples: 96 }
+
+generation: { system_prompt: "", context_length: 80 }
+lahis:
+  off_target: true
+  conflict: true
+  steering_tokens: 24
+  soft_mask: true
+  soft_mask_training: { questions: 64 }
+  test_questions: 48

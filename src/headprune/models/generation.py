@@ -1,0 +1,44 @@
+"""Greedy text from a model's own `generate`, with its key-value cache."""
+
+from typing import Any
+
+import numpy as np
+import torch
+from torch.nn.utils.rnn import pad_sequence
+from transformers import PreTrainedModel
+
+from headprune.models.corpus import Corpus
+from headprune.tasks.question_answering import ANSWER_TOKENS
+
+
+def generate(model: PreTrainedModel, corpus: Corpus, rows: np.ndarray) -> list[str]:
+    is_translation = corpus.task.kind == "encoder-decoder"
+    inputs, given = (_translation_inputs if is_translation else _prompt_inputs)(model, corpus, rows)
+    usual = [2 * len(corpus.items[row].pieces) + 10 if is_translation else ANSWER_TOKENS for row in rows]
+    limits = [min(corpus.encoding.max_new_tokens or each, corpus.max_length - 2) for each in usual]
+    with torch.no_grad():
+        output = model.generate(
+            **inputs, max_new_tokens=max(limits), do_sample=False, num_beams=1, forced_eos_token_id=None
+        )
+    # Each row is cut at its own limit, so that its text does not depend on its batch.
+    kept = [pieces[given : given + limit] for pieces, limit in zip(output.tolist(), limits, strict=True)]
+    return [text.strip() for text in corpus.tokenizer.batch_decode(kept, skip_special_tokens=True)]
+
+
+def _prompt_inputs(model: PreTrainedModel, corpus: Corpus, rows: np.ndarray) -> tuple[dict[str, Any], int]:
+    prompts = [torch.tensor(item.pieces[: item.slots[0] + 1]) for item in (corpus.items[row] for row in rows)]
+    # Finished rows are filled with this piece, so it must be one that decoding drops.
+    tokenizer = corpus.tokenizer
+    filler = tokenizer.eos_token_id if tokenizer.pad_token_id is None else tokenizer.pad_token_id
+    pieces = pad_sequence(prompts, True, filler, "left").to(model.device)
+    attended = pad_sequence([torch.ones_like(prompt) for prompt in prompts], True, 0, "left").to(model.device)
+    return {"input_ids": pieces, "attention_mask": attended, "pad_token_id": filler}, pieces.shape[1]
+
+
+def _translation_inputs(model: PreTrainedModel, corpus: Corpus, rows: np.ndarray) -> tuple[dict[str, Any], int]:
+    # The decoder starts as it does in training, which for mBART includes the language's code.
+    probe = corpus.tokenizer(text_target="a")["input_ids"]
+    first_word = corpus.tokenizer(text_target="a", add_special_tokens=False)["input_ids"][0]
+    start = model.prepare_decoder_input_ids_from_labels(torch.tensor([probe]))[:, : probe.index(first_word) + 1]
+    inputs = corpus.padded(rows, model.device) | {"decoder_input_ids": start.repeat(len(rows), 1).to(model.device)}
+    return {**inputs, "decoder_start_token_id": int(start[0, 0]), "forced_bos_token_id": None}, start.shape[1]

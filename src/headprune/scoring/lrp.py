@@ -1,0 +1,31 @@
+"""Voita et al.'s relevance: each head's share of what its layer's heads contribute to the top logit."""
+
+import numpy as np
+import torch
+
+from headprune.games.loading import game_of
+from headprune.games.model_game import ModelGame
+from headprune.models.corpus import Slots
+from headprune.models.relevance import relevance_rules
+
+# A step takes a backward pass of its own, so an example's steps are sampled.
+STEPS_AN_EXAMPLE = 2
+
+
+def lrp(game: ModelGame, seed: int) -> np.ndarray:
+    plain = game_of(game.model, game.corpus, game.dtype, game.batch_tokens, fast=False)
+    random = np.random.default_rng([seed, 6])
+
+    def top_logit_of_a_step(logits: torch.Tensor, slots: Slots) -> torch.Tensor:
+        _, first, counts = np.unique(slots.owners.cpu().numpy(), return_index=True, return_counts=True)
+        return logits[torch.from_numpy(first + random.integers(counts))].amax(-1)
+
+    steps = np.array([len(gold) for gold in game.corpus.gold])
+    rows = np.repeat(np.arange(len(steps)), np.minimum(steps, STEPS_AN_EXAMPLE))
+    with relevance_rules(plain.engine.model):
+        # A gate's value is 1, so its gradient is the relevance of the head's outputs.
+        relevance = plain.derivatives(rows, np.ones((len(rows), game.size)), top_logit_of_a_step)
+    game.flops += plain.flops
+    sizes = np.abs(relevance).reshape(len(rows), *game.layout.shape)
+    shares = sizes / np.maximum(sizes.sum(-1, keepdims=True), 1e-20)
+    return np.average(shares, axis=0, weights=steps[rows] / np.minimum(steps[rows], STEPS_AN_EXAMPLE))

@@ -1,0 +1,105 @@
+"""Plain text, questions and parallel text, as people save them."""
+
+import gzip
+import json
+
+import pandas as pd
+import pytest
+import tiny_text
+
+from headprune.artifacts.examples import Example, Examples
+from headprune.config.data import Source
+from headprune.data.reading import read_examples
+from headprune.data.splits import split_questions, without_seen
+from headprune.errors import InputError
+
+ENGLISH, GERMAN = ['He said "no", twice.', "NA", "It rains."], ["Er sagte zweimal nein.", "k. A.", "Es regnet."]
+PAIRS = pd.DataFrame({"en": ENGLISH, "de": GERMAN})
+
+
+def source(path, content=None, **more):
+    if content is not None:
+        path.write_bytes(content if isinstance(content, bytes) else content.encode())
+    return Source(**({"language": "de", "split": "dev", "files": [str(path)], "source_language": "en"} | more))
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("a.txt", "\n".join(ENGLISH)),
+        ("a.txt", "\ufeff" + "\r\n\r\n".join(ENGLISH * 2)),
+        ("a.txt.gz", gzip.compress("\n".join(ENGLISH).encode())),
+        ("a.csv", pd.DataFrame({"id": [1, 2, 3], "text": ENGLISH}).to_csv(index=False)),
+        ("a.jsonl", "\n".join(json.dumps({"text": text}) for text in ENGLISH)),
+        ("a.parquet", pd.DataFrame({"context": ENGLISH}).to_parquet()),
+    ],
+    ids=range(6),
+)
+def test_plain_text(tmp_path, name, content):
+    items = read_examples(source(tmp_path / name, content), "language_modeling").items
+    assert items == [Example((text,), ()) for text in ENGLISH]
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("a.tsv", "\n".join(map("\t".join, zip(ENGLISH, GERMAN, strict=True)))),
+        ("a.csv", PAIRS[["de", "en"]].to_csv(index=False)),
+        ("a.csv", PAIRS.set_axis(["source", "target"], axis=1).to_csv(index=False, sep=";")),
+        ("a.jsonl", "\n".join(json.dumps({"translation": pair}) for pair in PAIRS.to_dict("records"))),
+    ],
+    ids=range(4),
+)
+def test_parallel_text(tmp_path, name, content):
+    items = read_examples(source(tmp_path / name, content), "translation").items
+    assert [item.texts + item.labels for item in items] == list(zip(ENGLISH, GERMAN, strict=True))
+
+
+def test_aligned_files_never_slip_and_labelled_pairs_are_not_translations(tmp_path):
+    def read(english, german, suffix="txt"):
+        originals = source(tmp_path / f"en.{suffix}", english, language="en")
+        found = read_examples(source(tmp_path / f"de.{suffix}", german, originals=originals), "translation")
+        return [item.texts + item.labels for item in found.items]
+
+    assert read("one\n\nthree\n", "eins\nzwei\ndrei") == [("one", "eins"), ("three", "drei")]
+    english, german = (
+        "One.\tTwo.\tneutral\nOne.\tSix.\tentailment\n",
+        "Eins.\tZwei.\tneutral\nEins.\tSechs.\tentailment\n",
+    )
+    assert read(english * 9, german * 9, "tsv") == [("One.", "Eins."), ("Two.", "Zwei."), ("Six.", "Sechs.")]
+    with pytest.raises(InputError, match=r"has 2 texts, but .* has 1"):
+        read("one\ntwo", "eins")
+    with pytest.raises(InputError, match=r"data\.aligned"):
+        read_examples(source(tmp_path / "de.tsv"), "translation")
+
+
+def test_squad_and_the_hubs_rows_give_the_same_questions(tmp_path):
+    nested = source(tiny_text.write_squad(tmp_path / "q.json", "de", 5))
+    items = read_examples(nested, "question_answering").items
+    rows = [
+        {"context": item.texts[0], "question": item.texts[1], "answers": {"text": item.labels, "answer_start": [0]}}
+        for item in items
+    ]
+    assert len(items) == 10
+    assert (
+        read_examples(source(tmp_path / "q.parquet", pd.DataFrame(rows).to_parquet()), "question_answering").items
+        == items
+    )
+    assert len(read_examples(nested, "language_modeling").items) == 5
+    with pytest.raises(InputError, match=r"q\.json, line 1"):
+        read_examples(source(tmp_path / "q.json", (tmp_path / "q.json").read_text()[:-9]), "question_answering")
+
+
+def test_held_out_questions_share_no_paragraph_with_training_or_scoring(tmp_path):
+    file = source(tiny_text.write_squad(tmp_path / "q.json", "de", 20))
+    scored = Examples(read_examples(file, "language_modeling").items[:5])
+    parts = (*split_questions(None, read_examples(file, "question_answering"), scored, 8, 0), scored)
+    training, held_out, used = ({item.texts[0] for item in part.items} for part in parts)
+    assert len(held_out) == 20 - len(training | used) >= 11
+    assert not held_out & (training | used)
+
+
+def test_a_test_pair_with_a_seen_sentence_on_either_side_is_left_out():
+    test = Examples([Example((one,), (other,)) for one, other in ("aA", "bB", "cC", "dD")])
+    seen = Examples([Example(("a",), ("X",)), Example(("x",), ("B",))])
+    assert without_seen(test, [seen]).items == test.items[2:]
