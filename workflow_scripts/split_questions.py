@@ -18,7 +18,7 @@ def main(
     train: Path,
     test: Path,
 ) -> None:
-    dev = dev_source and read_language(dev_source, "question_answering", [], twins)
+    dev = read_language(dev_source, "question_answering", [], twins) if dev_source else None
     questions = read_language(source, "question_answering", [], twins)
     training, held_out = split_questions(dev, questions, Examples.load(scored), size, seed)
     training.save(train)

@@ -2,6 +2,7 @@
 
 import re
 from functools import cache
+from typing import Any
 
 import numpy as np
 from py3langid.langid import MODEL_FILE, LanguageIdentifier
@@ -67,7 +68,8 @@ def sacrebleu_p(baseline: list[np.ndarray], system: list[np.ndarray], gold: list
         return 1.0
     metrics = {"BLEU": _bleu_for(language)}
     test = PairedTest([("baseline", before), ("system", after)], metrics, [references], test_type="bs")
-    return float(test()[1]["BLEU"][1].p_value)
+    result: Any = test()[1]["BLEU"][1]
+    return float(result.p_value)
 
 
 def _base(language: str) -> str:

@@ -83,6 +83,16 @@ def test_a_model_whose_head_looks_one_back_is_positional():
     assert found[["layer", "head", "offset"]].to_numpy().tolist() == [[0, 2, -1], [1, 2, -1]]
 
 
+@pytest.mark.parametrize("name", [*tiny.ARCHITECTURES, *tiny_text.TRANSLATORS])
+def test_a_batch_gives_each_family_the_peaks_of_its_sentences_alone(name, monkeypatch):
+    model = tiny.model(name) if name in tiny.ARCHITECTURES else tiny_text.model(name)
+    trees = [Tree(words=text.split(), governors=[], relations=[]) for text in tiny_text.sentences(8)]
+    batched = model_roles(model, tiny.tokenizer(), trees, Encoding(task=tiny.TAGGING))
+    monkeypatch.setattr("headprune.analyses.sentences._BATCH_TOKENS", 1)
+    alone = model_roles(model, tiny.tokenizer(), trees, Encoding(task=tiny.TAGGING))
+    assert batched[["offset_share", "rare_share"]].equals(alone[["offset_share", "rare_share"]])
+
+
 def test_trees_skip_ranges_and_need_governors(tmp_path):
     rows = [("1-2", "zum", "_", "_"), ("1", "zu", "2", "case"), ("2", "dem", "0", "root"), ("2.1", "x", "_", "_")]
     text = "".join(f"{at}\t{word}\t_\tX\t_\t_\t{head}\t{relation}\t_\t_\n" for at, word, head, relation in rows)

@@ -42,7 +42,7 @@ def head_types(scores: dict[str, HeadScores]) -> pd.DataFrame:
     )
     # Strongest first; a specific head is as strong as its weaker side.
     by_mean, by_weaker_side = np.argsort(-value.mean(0)), np.argsort(-np.minimum(value.max(0), -value.min(0)))
-    is_agnostic, is_specific = (in_top & (value > 0)).all(0), helps.any(0)
+    is_agnostic, is_specific = (in_top & (value > 0)).min(0), helps.max(0)
     chosen = agnostic.iloc[by_mean[is_agnostic[by_mean]]], specific.iloc[by_weaker_side[is_specific[by_weaker_side]]]
     return pd.concat(chosen, ignore_index=True)
 

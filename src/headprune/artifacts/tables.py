@@ -18,6 +18,7 @@ def write_table(path: StrPath, table: pd.DataFrame) -> None:
 
 def read_table(path: StrPath) -> pd.DataFrame:
     """Keeps language codes such as `nan` and `001` as they are."""
-    return pd.read_csv(
+    table = pd.read_csv(
         path, sep="\t", converters=dict.fromkeys(_TEXT_COLUMNS, str), keep_default_na=False, na_values=[""]
     )
+    return table.fillna(dict.fromkeys(_TEXT_COLUMNS, ""))

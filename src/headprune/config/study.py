@@ -106,9 +106,8 @@ class Study(Section):
         if not isinstance(given, dict) or str(given.get("task")) not in TASK_METRICS:
             return given
         filled = {**given, "metric": given.get("metric") or TASK_METRICS[given["task"]][0]}
-        methods, languages = (
-            given[key] if isinstance(given.get(key), list) else [] for key in ("methods", "languages")
-        )
+        lists = {key: value for key, value in given.items() if isinstance(value, list)}
+        methods, languages = lists.get("methods", []), lists.get("languages", [])
         if methods and "shapley" not in methods:
             filled.setdefault("selection", {"fraction": 0.1})
         if given["task"] not in _DECODER_TASKS:

@@ -44,7 +44,7 @@ def fold_mask(model: PreTrainedModel, mask: MaskLike) -> None:
     """Scale each head's columns of the output projection by its gate. The model keeps its shape, and its speed."""
     with torch.no_grad():
         for projection, gates in zip(output_projections(model), gates_for(model, [mask])[0], strict=True):
-            weight = projection.get_parameter("weight")
+            weight: torch.Tensor = projection.get_parameter("weight")
             # GPT-2 stores its weights transposed.
             weight = weight.T if isinstance(projection, Conv1D) else weight
             weight.unflatten(1, (len(gates), -1)).mul_(gates.to(weight)[:, None])
