@@ -20,7 +20,7 @@ test_precision: auto
 
 methods: [shapley, lahis, random]
 random_masks: 3
-# With half of its heads closed this model writes noise, so nine tenths stay open.
+# Closing half of the heads would wreck the model, so nine tenths stay open.
 shapley: { truncation: 0.9, candidates: 16, samples: 48, screen_samples: 96 }
 
 generation: { system_prompt: "", context_length: 80 }

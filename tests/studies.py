@@ -64,6 +64,9 @@ class Study:
         """Everything that Snakemake printed."""
         return run([*self.command(*options), "--cores", "2"], self.folder, fails, env)
 
+    def check(self):
+        return run([str(Path(sys.executable).with_name("headprune")), "check", "study.yaml"], self.folder)
+
     def planned(self, *options):
         """The jobs that a run would start, as `rule` or `rule:language`."""
         blocks = re.findall(r"^(?:local)?rule (\w+):\n((?:    .*\n)*)", self.run(*options, "-n"), re.MULTILINE)

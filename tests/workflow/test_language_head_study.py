@@ -82,3 +82,8 @@ def test_no_soft_mask_needs_the_test_text_or_shapley_values(study):
     jobs = study.planned("results/tiny/masks/soft/de.json", "--forceall")
     assert "train_soft_mask:de" in jobs
     assert not {"sample_test:de", "shapley:de"} & jobs
+
+
+def test_check_reads_the_text_and_the_questions(study):
+    output = study.check()
+    assert all(part in output for part in ("de dev: 40 rows read, 12 used", "de test questions: 80", "Estimated time"))

@@ -1,14 +1,12 @@
 """Translation with every kind of attention gated: roles, the L0 sweep and the comparison of methods."""
 
-import sys
-
 import pytest
 import sacrebleu
 import tiny
 import tiny_text
 import transformers
 from scipy import stats
-from studies import Study, run
+from studies import Study
 
 import headprune
 from headprune.artifacts.examples import Examples
@@ -101,5 +99,5 @@ def test_a_new_lambda_is_one_more_training_job_and_frozen_weights_leave_no_check
 
 
 def test_check_reads_every_source(study):
-    output = run([sys.executable, "-c", "from headprune.cli import main; main()", "check", "study.yaml"], study.folder)
+    output = study.check()
     assert all(part in output for part in ("de train: 30 rows", "de test: 30 rows read, 25 used", "en trees: 70"))
