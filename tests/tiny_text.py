@@ -104,7 +104,7 @@ def stock_loss(stock, example):
 
 
 def planted_decoder():
-    """One head makes words and numbers likely. Each language has another, which sees its words and predicts more of them."""
+    """One head makes words and numbers likely. Each language has one that sees its words and predicts more."""
     planted = model("llama", num_key_value_heads=4, head_dim=8, tie_word_embeddings=False)
     for name, weight in planted.named_parameters():
         weight.fill_(1) if "norm" in name else weight.mul_(0.1)
