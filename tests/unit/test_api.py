@@ -43,7 +43,7 @@ def test_a_model_in_training_is_left_as_it_was():
     ("call", "message"),
     [
         (lambda pruner: pruner.score(tiny.examples(4), estimater="flip"), "Did you mean 'estimator'"),
-        (lambda pruner: pruner.score(tiny.examples(4), "lrp"), "no method 'lrp'"),
+        (lambda pruner: pruner.score(tiny.examples(4), "magnitude"), "no method 'magnitude'"),
         (lambda pruner: pruner.score([headprune.Example(("ba", "de"), ("ADJ",))]), "example 0"),
         (lambda pruner: pruner.score([headprune.Example(("ba",), ("ADV",))]), "ADV"),
         (lambda pruner: pruner.score("absent.tsv"), "absent.tsv"),

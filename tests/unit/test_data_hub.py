@@ -48,7 +48,7 @@ def test_xnli(tmp_path):
 def test_xtreme_without_a_dev_split(tmp_path):
     publish(tmp_path, UDPOS, {"udpos.Kazakh": {"test": [(["Ит", "үреді"], [1, 2])]}})
     assert read(tmp_path, "udpos.Kazakh", "token_classification", "test") == [(("Ит", "үреді"), ("NOUN", "VERB"))]
-    with pytest.raises(InputError, match=r"no split validation or dev, only test.*data\.dev_from_test"):
+    with pytest.raises(InputError, match=r"no split dev or validation, only test.*data\.dev_from_test"):
         read(tmp_path, "udpos.Kazakh", "token_classification")
 
 

@@ -63,10 +63,9 @@ def test_aligned_files_never_slip_and_labelled_pairs_are_not_translations(tmp_pa
 
     assert read("one\n\nthree\n", "eins\nzwei\ndrei") == [("one", "eins"), ("three", "drei")]
     english, german = (
-        "One.\tTwo.\tneutral\nOne.\tSix.\tentailment\n",
-        "Eins.\tZwei.\tneutral\nEins.\tSechs.\tentailment\n",
+        f"{texts[0]}\t{texts[1]}\tneutral\n{texts[0]}\t{texts[2]}\tentailment\n" * 9 for texts in (ENGLISH, GERMAN)
     )
-    assert read(english * 9, german * 9, "tsv") == [("One.", "Eins."), ("Two.", "Zwei."), ("Six.", "Sechs.")]
+    assert read(english, german, "tsv") == list(zip(ENGLISH, GERMAN, strict=True))
     with pytest.raises(InputError, match=r"has 2 texts, but .* has 1"):
         read("one\ntwo", "eins")
     with pytest.raises(InputError, match=r"data\.aligned"):

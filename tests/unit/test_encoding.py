@@ -4,6 +4,7 @@ import transformers
 from tokenizers import Tokenizer, models, pre_tokenizers
 
 from headprune.artifacts.examples import Example
+from headprune.config.options import Encoding
 from headprune.tasks import tagging
 
 
@@ -19,12 +20,14 @@ def read_pieces(item):
     ("setting", "pieces"), [("first", ["▁ba", "▁", "▁de"]), ("first_nonblank", ["▁ba", "一", "▁de"])]
 )
 def test_the_label_piece_setting(setting, pieces):
-    (item,) = tagging.encode([sentence("ba", "一二", "de")], tiny.tokenizer(), 64, setting)
+    (item,) = tagging.encode(
+        [sentence("ba", "一二", "de")], tiny.tokenizer(), 64, Encoding(task=tiny.TAGGING, label_piece=setting)
+    )
     assert (read_pieces(item), item.bare) == (pieces, 1)
 
 
 def test_a_word_without_pieces_shifts_no_tag():
-    (item,) = tagging.encode([sentence("ba", "\u200b", "de")], tiny.tokenizer(), 64, "first")
+    (item,) = tagging.encode([sentence("ba", "\u200b", "de")], tiny.tokenizer(), 64, Encoding(task=tiny.TAGGING))
     assert (read_pieces(item), item.labels, item.dropped, item.truncated) == (["▁ba", "▁de"], ["NOUN", "ADJ"], 1, 0)
 
 
@@ -52,7 +55,7 @@ def test_byte_level_tokenizers_see_words_as_word_starts(prefix_space):
     core = Tokenizer(models.BPE({"a": 0, "Ġ": 1, "Ġa": 2}, [("Ġ", "a")]))
     core.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=prefix_space)
     tokenizer = transformers.PreTrainedTokenizerFast(tokenizer_object=core, add_prefix_space=prefix_space)
-    assert tagging.encode([sentence("a", "a")], tokenizer, 64, "first")[0].pieces == [2, 2]
+    assert tagging.encode([sentence("a", "a")], tokenizer, 64, Encoding(task=tiny.TAGGING))[0].pieces == [2, 2]
 
 
 def test_balanced_weights_give_each_label_the_same_total():

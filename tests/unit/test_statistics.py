@@ -35,7 +35,7 @@ def test_metrics_agree_with_scikit_learn_and_seqeval(labels, seed):
         "macro_f1": f1_score(*flat, average="macro"),
         "entity_f1": entity_f1(*named),
     }
-    assert {name: metric.of(said, gold, labels) for name, metric in METRICS.items()} == pytest.approx(expected)
+    assert {name: METRICS[name].of(said, gold, labels) for name in expected} == pytest.approx(expected)
 
 
 def test_entity_f1_refuses_tags_that_mark_no_entities():
