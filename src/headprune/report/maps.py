@@ -75,12 +75,12 @@ def _mark(axes: Axes, layout: Layout, states: np.ndarray, roles: list[str]) -> N
         # A role's letter hides the lesser marks.
         marked = np.flatnonzero((states == state) & (~has_role | (state == "pruned")))
         axes.plot(marked % layout.heads, marked // layout.heads, linestyle="", **style)
-    outline = [withStroke(linewidth=1.5, foreground="white")]
+    outline = [withStroke(linewidth=2, foreground="white")]
     for index in np.flatnonzero(has_role):
         letters = "".join(role[0].upper() for role in roles[index].split())
         aside = 0.28 * (states[index] == "pruned")
         place = index % layout.heads + aside, index // layout.heads + aside
-        axes.text(*place, letters, ha="center", va="center_baseline", fontsize=6, path_effects=outline)
+        axes.text(*place, letters, ha="center", va="center_baseline", fontsize=7, weight="bold", path_effects=outline)
 
 
 def _label(axes: Axes, layout: Layout, language: str) -> None:

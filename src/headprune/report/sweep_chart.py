@@ -21,6 +21,7 @@ def plot_sweep(sweep: pd.DataFrame, layers: pd.DataFrame, metric: str, svg: Path
         curve.plot(rows["heads_kept"], rows[metric], "o-", color=colour)
         for penalty, kept, score in rows[["lambda", "heads_kept", metric]].to_numpy():
             curve.annotate(f"λ = {penalty:g}", (kept, score), (4, -10), textcoords="offset points", fontsize=7)
+        curve.margins(0.15)
         curve.set(title=language, xlabel="Encoder heads kept", ylabel=f"Test {METRICS[metric].title}")
         counts = matrix_of(layers[layers["language"] == language], "lambda", "place", "kept")
         draw_matrix(grid, counts, counts, digits=0)
