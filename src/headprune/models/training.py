@@ -3,6 +3,7 @@
 import logging
 import pickle
 import time
+from collections import deque
 from collections.abc import Iterator
 from contextlib import nullcontext
 from pathlib import Path
@@ -25,6 +26,7 @@ from headprune.progress import progress
 FORMAT_VERSION = 1
 SAVE_EVERY_SECONDS = 45.0
 _BATCHES_SORTED_TOGETHER = 8
+_STEPS_IN_SHOWN_LOSS = 25
 
 log = logging.getLogger(__name__)
 
@@ -54,7 +56,7 @@ def train(
     in_bf16 = pick_dtype(options.precision, model.device) == torch.bfloat16
     # A fixed divisor weighs words equally, though batches of short sentences hold fewer.
     mean_slots = options.batch_size * np.mean([len(gold) for gold in corpus.gold])
-    saved_at = time.monotonic()
+    saved_at, losses = time.monotonic(), deque[float](maxlen=_STEPS_IN_SHOWN_LOSS)
     # Dropout is for weights that learn.
     model.train(bool(own))
     with progress("fine-tuning", options.steps, "step", initial=done) as bar:
@@ -77,6 +79,9 @@ def train(
                 group["lr"] = group["peak"] * _share_of_rate(step, options)
             optimizer.step()
             optimizer.zero_grad()
+            losses.append(loss.item())
+            kept = {"heads_kept": int(np.count_nonzero(gates.test_gates()[: len(gates.log_alpha)]))} if gates else {}
+            bar.set_postfix({"loss": f"{np.mean(losses):.3f}", **kept}, refresh=False)
             bar.update()
             finished = step + 1 == options.steps
             if state and (finished or time.monotonic() - saved_at > SAVE_EVERY_SECONDS):
