@@ -16,7 +16,7 @@ def main() -> None:
     parser.add_argument("checkpoint", type=Path, help="a study's base_model")
     parser.add_argument("examples", type=Path, help="one of its examples/dev files")
     given = parser.parse_args()
-    encoding = Encoding(task="language_modeling", max_length=96)
+    encoding = Encoding(task="language_modeling", max_length=64)
     game = load_game(given.checkpoint, given.examples, encoding, "auto", Compute(device="cpu"))
     rows = np.arange(len(game.corpus))
     work = {"forward": lambda: game.play(rows, np.ones((1, len(rows), game.size))), "LAHIS": lambda: lahis(game, 0)}

@@ -15,7 +15,7 @@ data:
   dev_from_test: true
 dev_size: 48
 test_size: 48
-max_length: 96
+max_length: 64
 test_precision: auto
 
 methods: [shapley, lahis, random]
@@ -23,11 +23,15 @@ random_masks: 3
 # Closing half of the heads would wreck the model, so nine tenths stay open.
 shapley: { truncation: 0.9, candidates: 16, samples: 48, screen_samples: 96 }
 
-generation: { system_prompt: "", context_length: 80 }
+generation: { system_prompt: "", context_length: 64 }
 lahis:
   off_target: true
   conflict: true
   steering_tokens: 24
   soft_mask: true
-  soft_mask_training: { questions: 64 }
+  # Far fewer steps than the authors' 400, so each is larger.
+  soft_mask_training: { questions: 64, epochs: 1, learning_rate: 0.04 }
   test_questions: 48
+
+# A model this small is fastest as one job a core, and several such jobs fit on one GPU.
+compute: { threads: 1, gpus: 0 }

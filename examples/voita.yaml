@@ -28,3 +28,6 @@ roles:
   folder: null
 
 l0: { lambdas: [0, 0.005, 0.02, 0.05], steps: 300 }
+
+# A model this small is fastest as one job a core, and several such jobs fit on one GPU.
+compute: { threads: 1, gpus: 0 }

@@ -16,7 +16,7 @@ rule evaluate_zero_shot:
     resources:
         gpu=study.compute.gpus,
     params:
-        settings=lambda wildcards: plan.test_settings(wildcards.lang, "methods", "source_language"),
+        settings=lambda wildcards: plan.test_settings(wildcards.lang, "methods", "source_language", size=None),
     shell:
         command("evaluate", inputs="checkpoint test masks", outputs="outcomes")
 
@@ -39,7 +39,7 @@ rule evaluate_transfer:
     resources:
         gpu=study.compute.gpus,
     params:
-        settings=lambda wildcards: plan.test_settings(wildcards.lang, "languages"),
+        settings=lambda wildcards: plan.test_settings(wildcards.lang, "languages", size=None),
     shell:
         command("evaluate", inputs="checkpoint test masks", outputs="outcomes")
 

@@ -16,7 +16,7 @@ rule evaluate:
     resources:
         gpu=study.compute.gpus,
     params:
-        settings=lambda wildcards: plan.test_settings(wildcards.lang, "methods"),
+        settings=lambda wildcards: plan.test_settings(wildcards.lang, "methods", size=None),
     shell:
         command("evaluate", inputs="checkpoint test masks", outputs="outcomes")
 

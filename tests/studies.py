@@ -64,8 +64,8 @@ class Study:
         """Everything that Snakemake printed."""
         return run([*self.command(*options), "--cores", "2"], self.folder, fails, env)
 
-    def check(self):
-        return run([str(Path(sys.executable).with_name("headprune")), "check", "study.yaml"], self.folder)
+    def check(self, fails=False):
+        return run([str(Path(sys.executable).with_name("headprune")), "check", "study.yaml"], self.folder, fails)
 
     def planned(self, *options):
         """The jobs that a run would start, as `rule` or `rule:language`."""

@@ -20,8 +20,8 @@ def main(
     precision: Precision,
     language: str,
     compute: Compute,
+    size: int | None,
     outcomes: Path,
-    size: int | None = None,
 ) -> None:
     runs: dict[Run, np.ndarray] = {}
     for path in masks:

@@ -28,12 +28,12 @@ def main(
     compute: Compute,
     outcomes: Path,
 ) -> None:
+    if experiment == "off_target":
+        check_identifiable(language)
     game_for, questions = GameMaker(checkpoint, encoding.task, precision, compute), Examples.load(test).items
     if experiment == "conflict":
         questions = conflicting_questions(Examples.load(originals).items, questions, game_for.tokenizer, encoding, seed)
         encoding = source_encoding.model_copy(update={"context_length": None})
-    else:
-        check_identifiable(language)
     encoding = encoding.model_copy(update={"max_new_tokens": options.steering_tokens})
     game = game_for(Examples(questions[: options.test_questions]), encoding)
     steered_outcomes(game, HeadSets.load(sets), language, options.enhance, seed).save(outcomes)

@@ -19,15 +19,14 @@ from headprune.data.trees import read_trees
 from headprune.diagnostics import coverage, shared_examples
 from headprune.errors import InputError
 from headprune.forecast import forecast_seconds
-from headprune.games.loading import game_of
+from headprune.games.loading import GameMaker, game_of
 from headprune.metrics import check_labels
 from headprune.models.anatomy import layout_of
-from headprune.models.checkpoints import load_model, load_tokenizer
 from headprune.models.corpus import Corpus
-from headprune.models.devices import pick_device, pick_dtype
+from headprune.models.devices import pick_dtype
 from headprune.models.fetching import gather_model, label_names_of
+from headprune.text_metrics import check_identifiable
 from headprune.workflow.plan import Plan
-from headprune.workflow.sources import twins
 
 
 def check_study(plan: Plan) -> list[str]:
@@ -40,10 +39,10 @@ def check_study(plan: Plan) -> list[str]:
         gather_model(plan.model["model"], study.revision, study.allow_pickle, plan.model["labels"], folder)
         labels = [] if study.generates else study_labels(label_names_of(folder), train, study.labels)
         check_labels(study.metric, labels)
-        device, spread = pick_device(study.compute.device), study.compute.device_map
-        dtype = pick_dtype(study.shapley.precision, device) if study.generates else "float32"
-        model = load_model(folder, study.task, labels, for_training=bool(train), dtype=dtype, device_map=spread)
-        model, tokenizer = (model if spread else model.to(device)).requires_grad_(False), load_tokenizer(folder)
+        loaded = GameMaker(
+            folder, study.task, study.shapley.precision, study.compute, labels=labels, for_training=bool(train)
+        )
+    model, tokenizer = loaded.model, loaded.tokenizer
     layers, heads = layout_of(model).shape
     print(f"Model: {study.model} ({model.config.model_type}, {layers} layers of {heads} heads), on {model.device}")
     if labels:
@@ -58,12 +57,14 @@ def check_study(plan: Plan) -> list[str]:
         show("train", language, match_labels(examples, labels) if labels else examples, len(examples.items))
     for language in study.languages:
         try:
+            if language in study.languages_for("off_target"):
+                check_identifiable(language)
             all_dev, all_test = (
-                read_language(plan.sources[split, language], study.task, labels, twins(plan.sources))
+                read_language(plan.sources[split, language], study.task, labels, plan.twins)
                 for split in ("dev", "test")
             )
             dev = dev_examples(all_dev, study.dev_size, study.data.dev_from_test, study.seed)
-            seen = [dev, training.get(language, dev)] if study.task == "translation" else []
+            seen = [dev if split == "dev" else training[language] for split in plan.seen_splits]
             test = held_out_examples(all_test, study.test_size, plan.carved_size, study.seed, seen)
         except InputError as error:
             problems.append(str(error))

@@ -87,3 +87,17 @@ def test_no_soft_mask_needs_the_test_text_or_shapley_values(study):
 def test_check_reads_the_text_and_the_questions(study):
     output = study.check()
     assert all(part in output for part in ("de dev: 40 rows read, 12 used", "de test questions: 80", "Estimated time"))
+
+
+def test_check_names_a_language_that_cannot_be_identified(study, tmp_path):
+    for code, text in (("en", "en"), ("qq", "de")):
+        tiny_text.write_squad(tmp_path / f"data/xquad.{code}.json", text, 40)
+    other = Study(tmp_path).configure(
+        task="language_modeling",
+        model=str(study.folder / "model"),
+        languages=["en", "qq"],
+        data={"folder": "data", "dev_from_test": True},
+        dev_size=12,
+        lahis={"off_target": True},
+    )
+    assert "cannot identify the language 'qq'" in other.check(fails=True)

@@ -1,6 +1,7 @@
 """From a checkpoint folder and examples to games on the right device."""
 
 from pathlib import Path
+from typing import Any
 
 import torch
 from transformers import PreTrainedModel
@@ -18,12 +19,13 @@ from headprune.models.devices import pick_device, pick_dtype
 class GameMaker:
     """Loads a checkpoint once, for any number of games."""
 
-    def __init__(self, checkpoint: Path, task: TaskName, precision: Precision, compute: Compute) -> None:
+    def __init__(self, checkpoint: Path, task: TaskName, precision: Precision, compute: Compute, **head: Any) -> None:
+        """`head` holds the options of `load_model` for a task head that is not in the checkpoint yet."""
         device = pick_device(compute.device)
         self._dtype, self._compute = pick_dtype(precision, device), compute
         # A generating model may be too large to hold in two precisions.
         dtype = self._dtype if task in GENERATIVE_TASKS else torch.float32
-        model = load_model(checkpoint, task, dtype=dtype, device_map=compute.device_map)
+        model = load_model(checkpoint, task, dtype=dtype, device_map=compute.device_map, **head).requires_grad_(False)
         self.model = model if compute.device_map else model.to(device)
         self.tokenizer = load_tokenizer(checkpoint)
 

@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 import torch
+from scipy.special import entr
 from torch.nn import functional
 from transformers import PreTrainedModel
 
@@ -27,6 +28,7 @@ FORMAT_VERSION = 1
 SAVE_EVERY_SECONDS = 45.0
 _BATCHES_SORTED_TOGETHER = 8
 _STEPS_IN_SHOWN_LOSS = 25
+_NEARLY_GUESSING = 0.97
 
 log = logging.getLogger(__name__)
 
@@ -88,6 +90,21 @@ def train(
                 _save(state, step + 1, weights, None if finished else optimizer)
                 saved_at = time.monotonic()
     model.eval().requires_grad_(False)
+    if len(losses) == losses.maxlen and not corpus.generates:
+        _warn_if_only_guessing(float(np.mean(losses)), corpus)
+
+
+def _warn_if_only_guessing(loss: float, corpus: Corpus) -> None:
+    """Said at once, since the checks on dev data come only after all heads have been scored."""
+    counts = np.bincount(np.concatenate(corpus.gold))
+    guessing = entr(counts / counts.sum()).sum()
+    if loss > _NEARLY_GUESSING * guessing:
+        log.warning(
+            "Warning: training ended at a loss of %.2f, and guessing from the labels' shares gives %.2f. The model has "
+            "learnt little, so its heads' scores will mean little. Try more steps, a warm-up or a lower learning rate.",
+            loss,
+            guessing,
+        )
 
 
 def _share_of_rate(step: int, options: Finetune) -> float:

@@ -13,7 +13,6 @@ from typing import Any
 
 from headprune.artifacts.fingerprints import canonical_json, fingerprint
 from headprune.workflow.plan import Plan
-from headprune.workflow.sources import twins
 
 
 def command(script: str, inputs: str = "", outputs: str = "") -> str:
@@ -29,7 +28,7 @@ def command(script: str, inputs: str = "", outputs: str = "") -> str:
 
 
 def prepare_jobs(plan: Plan, workflow: Any) -> None:
-    runtime = {"compute": plan.study.compute, "state": f"{plan.results}/state", "twins": twins(plan.sources)}
+    runtime = {"compute": plan.study.compute, "state": f"{plan.results}/state", "twins": plan.twins}
     # A job in a conda environment cannot look these up.
     runtime["versions"] = {name: version(name) for name in ("headprune", "snakemake")}
     os.environ["HEADPRUNE_RUNTIME"] = canonical_json(runtime)

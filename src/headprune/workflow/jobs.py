@@ -40,7 +40,7 @@ def run(main: Callable[..., None]) -> None:
     logging.basicConfig(format="%(message)s")
     logging.getLogger("headprune").setLevel(logging.INFO)
     try:
-        main(**{name: TypeAdapter(hints[name]).validate_python(given[name]) for name in names if name in given})
+        main(**{name: TypeAdapter(hints[name]).validate_python(given[name]) for name in names})
     except InputError as error:
         sys.exit(f"headprune: {error}")
     except OSError as error:

@@ -14,7 +14,7 @@ from headprune.config.study import Study
 from headprune.data.contents import MAX_BYTES
 from headprune.errors import InputError
 from headprune.versions import ALGORITHMS
-from headprune.workflow.sources import files_of, study_sources
+from headprune.workflow.sources import files_of, study_sources, twins
 from headprune.workflow.watching import watch
 
 _MEMORY = Path(".snakemake/headprune/fingerprints")
@@ -29,6 +29,9 @@ class Plan:
         self.checkpoint = f"{self.results}/{'checkpoint' if study.finetune else 'base_model'}"
         self.carved_size = study.dev_size if study.data.dev_from_test else None
         self.sources = study_sources(study, self._bases)
+        self.twins = twins(self.sources)
+        # What a translation test must share no sentence with.
+        self.seen_splits = ["dev", *["train"] * bool(study.l0)] if study.task == "translation" else []
         # Each lambda of the L0 sweep, by the name of its folder.
         self.penalties = {f"{penalty:.12g}": penalty for penalty in (study.l0.lambdas if study.l0 else [])}
 
@@ -77,9 +80,7 @@ class Plan:
         return [f"{self.results}/shards/{language}/{index}.npz" for index in range(count) if count > 1]
 
     def seen_examples(self, language: str) -> list[str]:
-        """What a translation test must share no sentence with."""
-        splits = ["dev", *["train"] * bool(self.study.l0)] if self.study.task == "translation" else []
-        return [f"{self.results}/examples/{split}/{language}.parquet" for split in splits]
+        return [f"{self.results}/examples/{split}/{language}.parquet" for split in self.seen_splits]
 
     def language_reading(self, read_language: str) -> str:
         """A language of the study whose examples give the encoder text in `read_language`."""
