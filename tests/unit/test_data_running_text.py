@@ -32,8 +32,12 @@ def source(path, content=None, **more):
         ("a.csv", pd.DataFrame({"id": [1, 2, 3], "text": ENGLISH}).to_csv(index=False)),
         ("a.jsonl", "\n".join(json.dumps({"text": text}) for text in ENGLISH)),
         ("a.parquet", pd.DataFrame({"context": ENGLISH}).to_parquet()),
+        ("a.csv", pd.DataFrame({"text": ENGLISH}).to_csv(index=False, header=False)),
+        ("a.csv", "\n".join(["text", *ENGLISH])),
+        ("a.csv", "Our report\n\n" + pd.DataFrame({"text": ENGLISH}).to_csv(index=False)),
+        ("a.csv", "# Exported today\n" + pd.DataFrame({"id": [1, 2, 3], "text": ENGLISH}).to_csv(index=False)),
     ],
-    ids=range(6),
+    ids=range(10),
 )
 def test_plain_text(tmp_path, name, content):
     items = read_examples(source(tmp_path / name, content), "language_modeling").items
@@ -47,8 +51,9 @@ def test_plain_text(tmp_path, name, content):
         ("a.csv", PAIRS[["de", "en"]].to_csv(index=False)),
         ("a.csv", PAIRS.set_axis(["source", "target"], axis=1).to_csv(index=False, sep=";")),
         ("a.jsonl", "\n".join(json.dumps({"translation": pair}) for pair in PAIRS.to_dict("records"))),
+        ("a.csv", "Our report,\n,\n" + PAIRS.to_csv(index=False)),
     ],
-    ids=range(4),
+    ids=range(5),
 )
 def test_parallel_text(tmp_path, name, content):
     items = read_examples(source(tmp_path / name, content), "translation").items
@@ -87,6 +92,23 @@ def test_squad_and_the_hubs_rows_give_the_same_questions(tmp_path):
     assert len(read_examples(nested, "language_modeling").items) == 5
     with pytest.raises(InputError, match=r"q\.json, line 1"):
         read_examples(source(tmp_path / "q.json", (tmp_path / "q.json").read_text()[:-9]), "question_answering")
+
+
+def test_a_text_in_one_csv_column_may_span_lines(tmp_path):
+    texts = ["One, two\nand three.", *ENGLISH]
+    file = source(tmp_path / "a.csv", pd.DataFrame({"text": texts}).to_csv(index=False))
+    assert [item.texts[0] for item in read_examples(file, "language_modeling").items] == texts
+
+
+def test_a_table_of_questions_needs_plain_answers(tmp_path):
+    def read(answers):
+        table = pd.DataFrame({"Context": ENGLISH[0], "Question": ["What?", "What else?"], "Answers": [answers] * 2})
+        return read_examples(source(tmp_path / "q.csv", table.to_csv(index=False)), "question_answering").items
+
+    assert [item.labels for item in read("no")] == [("no",)] * 2
+    for printed in ({"text": ["no"], "answer_start": [9]}, ["no"], [{"text": "no"}]):
+        with pytest.raises(InputError, match=r"q\.csv, line 2: the answers are a list"):
+            read(printed)
 
 
 def test_held_out_questions_share_no_paragraph_with_training_or_scoring(tmp_path):

@@ -3,6 +3,7 @@
 import csv
 import re
 from collections import Counter
+from contextlib import suppress
 from itertools import islice
 
 from headprune.config.data import Format, TaskName
@@ -24,6 +25,12 @@ def read_delimited(name: str, lines: list[str], task: TaskName, settings: Format
         delimiter, lines = declared[1], ["", *lines[1:]]
     if task == "token_classification":
         lines = ["" if MARKER.fullmatch(line) else line for line in lines]
+    if one_column and settings.quoting is None and ".csv" in name.lower():
+        # A CSV writer has enclosed every comma. A list typed by hand has not, and is read line by line.
+        with suppress(InputError):
+            rows = _split_quoted(name, lines, ",")
+            if all(len(row.cells) < 2 for row in rows):
+                return Table(name, rows)
     delimiter = "\t" if one_column else _find_delimiter(name, lines, task, settings, delimiter)
     # A CSV writer never leaves the word " bare, as a script that joins words and tags does.
     has_bare_quote = task == "token_classification" and any(

@@ -22,8 +22,8 @@ def separate_header(table: Table, task: TaskName, settings: Format) -> Table:
         header = next((row for row in top if row.width > 1 and is_header(row.cells, task, settings)), None)
     start = header or _first_below_title(top, settings)
     above = [row for row in top if row.number < start.number]
-    rows = [row for row in table.rows if row.number >= start.number]
-    notices = list(table.notices)
+    table = below_title(table, start)
+    rows, notices = table.rows, table.notices
     if header is None and settings.header is not False and _has_unusual_header(table, rows, task, settings):
         header = start
         notices.append(f"{table.origin(start)}: read as column names. If it is data, set data.format.header: false.")
@@ -34,8 +34,6 @@ def separate_header(table: Table, task: TaskName, settings: Format) -> Table:
                 f"{table.origin(row)}: looks like data, but the column names follow on {table.unit} {start.number}. "
                 "Move them to the top, or set data.format.header: false."
             )
-    if above:
-        notices.append(f"{table.name}: everything above {table.unit} {start.number} was skipped as a title.")
     names = None
     if header:
         names = [str(cell).strip() for cell in header.cells]
@@ -44,6 +42,13 @@ def separate_header(table: Table, task: TaskName, settings: Format) -> Table:
     if table.unit == "line":
         _check_widths(table, rows, header)
     return replace(table, rows=rows, header=names, notices=notices)
+
+
+def below_title(table: Table, start: Row) -> Table:
+    has_title = any(row.width for row in table.rows if row.number < start.number)
+    notice = f"{table.name}: everything above {table.unit} {start.number} was skipped as a title."
+    rows = [row for row in table.rows if row.number >= start.number]
+    return replace(table, rows=rows, notices=table.notices + [notice] * has_title)
 
 
 def _unmarked(row: Row) -> list[str]:

@@ -1,39 +1,30 @@
 """Data for the tasks that generate text: plain text, questions, and parallel text."""
 
-import re
 from dataclasses import replace
-from pathlib import Path
 
 from headprune.artifacts.examples import Example, Examples
 from headprune.config.data import Source, TaskName
-from headprune.data import contents
 from headprune.data.columns import find_roles
-from headprune.data.delimited import read_delimited
-from headprune.data.files import declared_table, file_suffix
-from headprune.data.header import separate_header
-from headprune.data.hub import hub_name, load_split
+from headprune.data.hub import hub_name
 from headprune.data.languages import keep_language
-from headprune.data.squad import looks_like_squad, read_questions, squad_table
+from headprune.data.squad import read_questions
 from headprune.data.table import Row, Table, is_blank
-from headprune.data.vocabulary import COLUMN_NAMES, LANGUAGES, is_usual_label, name_key
+from headprune.data.text_tables import AS_TEXTS, TEXT_NAMES, text_tables
+from headprune.data.vocabulary import LANGUAGES, is_usual_label, name_key
 from headprune.errors import InputError
 
-_TABLES = (".tsv", ".csv", ".xlsx")
-_TEXT_NAMES = ["text", "context", "content", "sentence", "paragraph", "document"]
 _PAIR_NAMES = [("source", "target"), ("src", "tgt"), ("src", "trg"), ("source", "reference"), ("source", "translation")]
-# The layout of a table of texts is found as for classification, without asking for a label.
-_AS_TEXTS: TaskName = "text_classification"
 
 
 def read_running_text(source: Source, task: TaskName) -> Examples:
     if source.originals:
         found = [_aligned(source.originals, source)]
     elif task == "translation":
-        found = [_pairs(table, source) for table in _tables(source, may_be_plain=False)]
+        found = [_pairs(table, source) for table in text_tables(source, may_be_plain=False)]
     elif task == "question_answering":
-        found = [read_questions(_in_language(table, source)) for table in _tables(source, may_be_plain=True)]
+        found = [read_questions(_in_language(table, source)) for table in text_tables(source, may_be_plain=True)]
     else:
-        found = [_texts(table, source) for table in _tables(source, may_be_plain=True)]
+        found = [_texts(table, source) for table in text_tables(source, may_be_plain=True)]
     items = [item for part in found for item in part.items]
     if not items:
         raise InputError(f"{_place(source)}: has no examples. Give others in data.{source.split}.")
@@ -44,45 +35,6 @@ def read_running_text(source: Source, task: TaskName) -> Examples:
 
 def _place(source: Source) -> str:
     return ", ".join(source.files) or hub_name(source)
-
-
-def _tables(source: Source, may_be_plain: bool) -> list[Table]:
-    parts: list[Table | Path] = [Path(file) for file in source.files] or load_split(source)
-    return [part if isinstance(part, Table) else _table(part, source, may_be_plain) for part in parts]
-
-
-def _table(path: Path, source: Source, may_be_plain: bool) -> Table:
-    suffix = file_suffix(path)
-    data = contents.read_bytes(path, long_lines=suffix == ".json")
-    if not data.startswith((contents.PARQUET, contents.ZIP, contents.OLD_EXCEL)):
-        lines = contents.decode_lines(path.name, data, source.format.encoding)
-        if looks_like_squad(lines):
-            return squad_table(path.name, lines)
-    table = declared_table(path, data, source, _AS_TEXTS)
-    if isinstance(table, list):
-        is_table = suffix in _TABLES or source.format.delimiter or not may_be_plain
-        first = next((line for line in table if line.strip()), "")
-        if not is_table or not first:
-            return Table(path.name, [Row(number, [line]) for number, line in enumerate(table, 1)], header=["text"])
-        # One column has no delimiter to find.
-        has_one_column = may_be_plain and not re.search(r"[\t,;|]", first) and not source.format.delimiter
-        table = read_delimited(path.name, table, _AS_TEXTS, source.format, has_one_column)
-    return table if table.header is not None else _with_header(table, source)
-
-
-def _with_header(table: Table, source: Source) -> Table:
-    first = next((row for row in table.rows if row.width), None)
-    if first is None:
-        return replace(table, rows=[], header=["text"])
-    configured = [name for name in source.format.columns.model_dump(exclude_none=True).values() if not name.isdecimal()]
-    usual = [*_TEXT_NAMES, *COLUMN_NAMES[_AS_TEXTS]["text"][0], "source", "src", source.source_language, *configured]
-    has_header = source.format.header
-    if has_header is None:
-        has_header = any(name_key(cell) in map(name_key, filter(None, usual)) for cell in first.cells)
-    if has_header and first.width == 1:
-        rows = [row for row in table.rows if row.number > first.number]
-        return replace(table, rows=rows, header=[str(first.cells[0]).strip()])
-    return separate_header(table, _AS_TEXTS, source.format.model_copy(update={"header": has_header}))
 
 
 def _in_language(table: Table, source: Source) -> Table:
@@ -101,7 +53,7 @@ def _column(table: Table, configured: str | None, usual: list[str], key: str) ->
 
 def _texts(table: Table, source: Source) -> Examples:
     table = _in_language(table, source)
-    column = _column(table, source.format.columns.text, _TEXT_NAMES, "text")
+    column = _column(table, source.format.columns.text, TEXT_NAMES, "text")
     if column is None and any(row.width > 1 for row in table.rows):
         raise InputError(
             f"{table.name}: has several columns, and none is called text. Set data.format.columns.text to a name or a "
@@ -118,7 +70,7 @@ def _pairs(table: Table, source: Source) -> Examples:
     original = _column(table, columns.text, [pair[0] for pair in names], "text")
     reference = _column(table, columns.label, [pair[1] for pair in names], "label")
     rows = [row for row in table.rows if row.width]
-    is_labelled = sum(is_usual_label(row.cells[row.width - 1], _AS_TEXTS) for row in rows) > len(rows) / 2
+    is_labelled = sum(is_usual_label(row.cells[row.width - 1], AS_TEXTS) for row in rows) > len(rows) / 2
     if (
         table.header is None
         and original is reference is None
@@ -179,7 +131,7 @@ def _aligned(originals: Source, references: Source) -> Examples:
 def _segments(source: Source) -> list[tuple[str, str]]:
     """Each text with its origin. Blank lines inside a plain file count, so that they cannot shift the alignment."""
     segments: list[tuple[str, str]] = []
-    for table in (_in_language(each, source) for each in _tables(source, may_be_plain=True)):
+    for table in (_in_language(each, source) for each in text_tables(source, may_be_plain=True)):
         if all(row.width <= 1 for row in table.rows):
             last = max((place for place, row in enumerate(table.rows) if row.width), default=-1)
             rows, columns = table.rows[: last + 1], [0]
@@ -194,7 +146,7 @@ def _segments(source: Source) -> list[tuple[str, str]]:
 def _text_columns(table: Table, source: Source) -> list[int]:
     """One named column, or else the one or two texts of a labelled data set such as XNLI."""
     columns = source.format.columns
-    if columns.text_pair is None and (named := _column(table, columns.text, _TEXT_NAMES, "text")) is not None:
+    if columns.text_pair is None and (named := _column(table, columns.text, TEXT_NAMES, "text")) is not None:
         return [named]
-    roles = find_roles(table, _AS_TEXTS, columns, may_use_order=False)
+    roles = find_roles(table, AS_TEXTS, columns, may_use_order=False)
     return [roles[role] for role in ("text", "text_pair") if role in roles]

@@ -6,10 +6,12 @@ from typing import Any
 
 from headprune.artifacts.examples import Example, Examples
 from headprune.data.table import Row, Table
+from headprune.data.vocabulary import name_key
 from headprune.errors import InputError
 
 COLUMNS = ["context", "question", "answers"]
 _NESTED = re.compile(r'\s*\{.{0,200}?"data"\s*:\s*\[', re.DOTALL)
+_PRINTED = re.compile(r"""\s*[\[{]\s*[\]{'"]""")
 
 
 def looks_like_squad(lines: list[str]) -> bool:
@@ -36,15 +38,20 @@ def squad_table(name: str, lines: list[str]) -> Table:
 
 
 def read_questions(table: Table) -> Examples:
-    header = table.header or []
+    header = [name_key(name) for name in table.header or []]
     if not set(COLUMNS) <= set(header):
         raise InputError(
             f"{table.name}: holds no questions. Give SQuAD's JSON, or records with context, question and answers, "
             "in data or in lahis.questions."
         )
     items, unanswerable = [], 0
-    for row in table.rows:
+    for row in (row for row in table.rows if row.width):
         context, question, given = (row.cell(header.index(column)) for column in COLUMNS)
+        if isinstance(given, str) and _PRINTED.match(given):
+            raise InputError(
+                f"{table.origin(row)}: the answers are a list or record printed as text. Put one plain answer in each "
+                "cell, or save the data as JSON Lines or Parquet."
+            )
         answers = [" ".join(table.text(row, answer, "label").split()) for answer in _answers(given)]
         unanswerable += not answers
         if answers:
