@@ -21,7 +21,7 @@ test_precision: auto
 methods: [shapley, lahis, random]
 random_masks: 1
 # Closing half of the heads would wreck the model, so nine tenths stay open.
-shapley: { truncation: 0.9, candidates: 12, samples: 32, screen_samples: 64 }
+shapley: { truncation: 0.9, candidates: 16, samples: 32, screen_samples: 64 }
 
 generation: { system_prompt: "", context_length: 64 }
 lahis:

@@ -15,8 +15,10 @@ from headprune.scoring.sampling import Sampler
 def screened(sampler: Sampler, options: Shapley) -> pd.DataFrame:
     table = screen(sampler, options.screen_samples)
     count = candidate_count(options, sampler.game.size)
-    # By the lower bound: a head with large, erratic slopes may be harmful whatever their mean.
-    exact = flip(sampler, options, np.argsort(table["lower"].to_numpy(), kind="stable")[:count])
+    # Where answers are counted, a head with large, erratic slopes may be harmful whatever their mean. A log-likelihood
+    # needs no stand-in, and its most erratic slopes belong to heads that the model cannot do without.
+    bound = "lower" if sampler.game.resolution else "upper"
+    exact = flip(sampler, options, np.argsort(table[bound].to_numpy(), kind="stable")[:count])
     return pd.concat([table.drop(exact.index), exact]).sort_index()
 
 
