@@ -9,7 +9,7 @@ from headprune.errors import InputError
 from headprune.scoring.flip import flip
 from headprune.scoring.permutation import permutation
 from headprune.scoring.sampling import Sampler
-from headprune.scoring.screened import screen
+from headprune.scoring.screened import screen, screened
 
 # From plainly settled, through the range where stopping is a matter of luck, to no effect.
 EFFECTS = np.array([0.9, -0.7, 0.15, -0.08, 0.05, -0.03, 0.0])
@@ -131,3 +131,13 @@ def test_state_from_a_later_release_is_refused_and_kept(tmp_path):
     with pytest.raises(InputError, match="Upgrade headprune"):
         Ledger(tmp_path / "state.npz")
     assert (tmp_path / "state.npz").exists()
+
+
+@pytest.mark.parametrize(("resolution", "nominee"), [(1.0, 0), (0.0, 1)])
+def test_counted_answers_nominate_the_erratic_head_and_a_log_likelihood_the_surely_harmful_one(resolution, nominee):
+    noise = np.random.default_rng(0).normal(size=(64, 3))
+    effects = np.array([1, -0.05, 0.01]) + (noise - noise.mean(0)) * [30, 0.01, 0.01]
+    game = TableGame(effects @ ((np.arange(8) >> np.arange(3)[:, None]) & 1), np.ones(64), np.arange(64))
+    game.resolution, game.slopes = resolution, lambda rows, *_: effects[rows]
+    table = screened(Sampler(game, 0, 0), Shapley(samples=64, screen_samples=256, candidates=1))
+    assert table.index[table["source"] == "exact"].tolist() == [nominee]
