@@ -1,0 +1,117 @@
+"""What was written against a release, or stored by one, keeps working. Files in tests/released/ are never remade."""
+
+import inspect
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+import tiny
+import torch
+from table_game import TableGame, population
+
+import headprune
+from headprune.artifacts.examples import Examples
+from headprune.artifacts.ledger import Ledger
+from headprune.artifacts.outcomes import UNPRUNED, Outcomes, Run
+from headprune.config.loading import section_of
+from headprune.config.options import Shapley
+from headprune.config.study import Study
+from headprune.scoring.flip import flip
+from headprune.scoring.permutation import permutation
+from headprune.scoring.sampling import Sampler
+
+RELEASED = Path(__file__).parents[1] / "released"
+STORED = pytest.mark.parametrize("folder", sorted(RELEASED.glob("formats-*")), ids=lambda folder: folder.name)
+
+
+def fixed_model():
+    """Its weights owe nothing to a random generator, which may change with torch."""
+    model = tiny.model()
+    for _, weight in sorted(model.named_parameters()):
+        weight.copy_((torch.arange(weight.numel()) * 7 % 23 - 11).view_as(weight) / 64)
+    return model
+
+
+def sampled(estimator, ledger):
+    table, words = population(np.array([0.9, -0.7, 0.15, -0.08, 0.0]), kinds=20)
+    game = TableGame(table, words, np.arange(20))
+    return estimator(Sampler(game, 0.5, 0, ledger), Shapley(samples=60, permutations=4)), game.flops
+
+
+def config_keys(section, prefix=""):
+    for name, field in section.model_fields.items():
+        yield prefix + name
+        if inner := section_of(field.annotation):
+            yield from config_keys(inner, f"{prefix}{name}.")
+
+
+@STORED
+def test_a_stored_mask_still_fits_its_model(folder):
+    model, inputs = fixed_model(), tiny.tokenizer()(["ba de ki"], return_tensors="pt")
+    expected = tiny.with_scaled_columns(model, tiny.gates_with((1, 2)))(**inputs).logits
+    assert not torch.equal(model(**inputs).logits, expected)
+    with headprune.apply_mask(model, folder / "mask.json"):
+        torch.testing.assert_close(model(**inputs).logits, expected, atol=1e-6, rtol=0)
+    mask = headprune.Mask.load(folder / "mask.json")
+    assert mask.about == {"method": "random"}
+    np.testing.assert_array_equal(mask.replicates, [tiny.gates_with((0, 3))])
+
+
+@STORED
+def test_stored_scores_open_whole(folder):
+    scores = headprune.HeadScores.load(folder / "scores.parquet")
+    assert (scores.method, scores.about, scores.model.layout.shape) == ("shapley", {"flops": 5.0}, (3, 4))
+    assert scores.values.tolist() == [head / 8 - 0.5 for head in range(12)]
+    address = {"stack": "encoder", "layer": 1, "head": 2}
+    row = address | {"value": 0.25, "lower": -0.75, "upper": 1.25, "samples": 6, "source": "exact"}
+    assert row.items() <= scores.table.iloc[6].to_dict().items()
+
+
+@STORED
+@pytest.mark.parametrize("estimator", [flip, permutation])
+def test_stored_sampling_state_replays_to_the_same_table_without_measuring(folder, estimator, tmp_path):
+    """State holds measurements but not their draws, so other draws from the same seed would misread it."""
+    resumed, measured = sampled(estimator, Ledger(Path(shutil.copy(folder / "state.npz", tmp_path))))
+    assert measured == 0
+    pd.testing.assert_frame_equal(resumed, sampled(estimator, Ledger())[0])
+
+
+@STORED
+def test_stored_examples_and_outcomes_open_whole(folder):
+    examples, outcomes = Examples.load(folder / "examples.parquet"), Outcomes.load(folder / "outcomes.parquet")
+    assert examples == Examples([headprune.Example(("ba", "一"), ("NOUN", "VERB"))], ["a notice"])
+    assert (outcomes.language, outcomes.labels, outcomes.gold[0].tolist()) == ("zh", tiny.LABELS, [0, 1])
+    predicted = {run: ids[0].tolist() for run, ids in outcomes.predicted.items()}
+    assert predicted == {UNPRUNED: [0, 2], Run("shapley", "zh", 1): [0, 1]}
+
+
+def test_released_config_keys_remain():
+    assert set((RELEASED / "config_keys.txt").read_text().split()) <= set(config_keys(Study))
+
+
+@pytest.mark.parametrize(
+    ("name", "positional", "keywords"),
+    [
+        ("Pruner", "model tokenizer", "metric label_piece max_length seed"),
+        ("Pruner.score", "self dev method", ""),
+        ("Pruner.select", "self scores dev", "precision"),
+        ("Pruner.evaluate", "self mask test", "precision"),
+        ("apply_mask", "model mask", ""),
+        ("apply_masks", "model masks", ""),
+        ("Example", "texts labels", ""),
+        ("Gain", "pruned baseline score delta ci_low ci_high p_value", ""),
+        ("Mask.load", "path", ""),
+        ("Mask.save", "self path", ""),
+        ("HeadScores.load", "path", ""),
+        ("HeadScores.save", "self path", ""),
+    ],
+)
+def test_released_calls_still_bind(name, positional, keywords):
+    owner, _, method = name.partition(".")
+    function = getattr(headprune, owner)
+    bind = inspect.signature(getattr(function, method) if method else function).bind
+    by_name = {argument: argument for argument in (*positional.split(), *keywords.split())}
+    assert bind(*positional.split(), **{key: key for key in keywords.split()}).arguments == by_name
+    assert bind(**by_name).arguments == by_name
