@@ -3,7 +3,7 @@
 ALGORITHMS = {
     "data": 1,
     "finetune": 1,
-    "scores": 1,
+    "scores": 2,
     "masks": 1,
     "evaluation": 1,
     "statistics": 1,
