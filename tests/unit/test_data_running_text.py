@@ -36,8 +36,9 @@ def source(path, content=None, **more):
         ("a.csv", "\n".join(["text", *ENGLISH])),
         ("a.csv", "Our report\n\n" + pd.DataFrame({"text": ENGLISH}).to_csv(index=False)),
         ("a.csv", "# Exported today\n" + pd.DataFrame({"id": [1, 2, 3], "text": ENGLISH}).to_csv(index=False)),
+        ("a.csv", "```csv\n" + pd.DataFrame({"text": ENGLISH}).to_csv(index=False) + "```\n"),
     ],
-    ids=range(10),
+    ids=range(11),
 )
 def test_plain_text(tmp_path, name, content):
     items = read_examples(source(tmp_path / name, content), "language_modeling").items
@@ -52,8 +53,9 @@ def test_plain_text(tmp_path, name, content):
         ("a.csv", PAIRS.set_axis(["source", "target"], axis=1).to_csv(index=False, sep=";")),
         ("a.jsonl", "\n".join(json.dumps({"translation": pair}) for pair in PAIRS.to_dict("records"))),
         ("a.csv", "Our report,\n,\n" + PAIRS.to_csv(index=False)),
+        ("a.csv", "```\n" + PAIRS.to_csv(index=False) + "```"),
     ],
-    ids=range(5),
+    ids=range(6),
 )
 def test_parallel_text(tmp_path, name, content):
     items = read_examples(source(tmp_path / name, content), "translation").items

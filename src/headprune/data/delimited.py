@@ -20,7 +20,7 @@ MARKER = re.compile(r"-DOCSTART-([\s,;|].*)?|# ?(newdoc|newpar)\b[^\t]*|# ?\w[\w
 
 def read_delimited(name: str, lines: list[str], task: TaskName, settings: Format, one_column: bool = False) -> Table:
     csv.field_size_limit(max(csv.field_size_limit(), contents.MAX_LINE_BYTES))
-    delimiter = settings.delimiter
+    delimiter, lines = settings.delimiter, _without_fence(lines)
     if declared := re.fullmatch(r"sep=(.)", lines[0]):  # Excel's convention
         delimiter, lines = declared[1], ["", *lines[1:]]
     if task == "token_classification":
@@ -44,6 +44,14 @@ def read_delimited(name: str, lines: list[str], task: TaskName, settings: Format
     if settings.quoting is None:
         _check_no_rows_swallowed(name, rows, lines, delimiter)
     return Table(name, rows)
+
+
+def _without_fence(lines: list[str]) -> list[str]:
+    """A table copied from Markdown keeps its code fence. Blanking the two lines keeps the others' numbers."""
+    filled = [place for place, line in enumerate(lines) if line.strip()]
+    if len(filled) > 2 and re.fullmatch(r"```\w*", lines[filled[0]].strip()) and lines[filled[-1]].strip() == "```":
+        return ["" if place in (filled[0], filled[-1]) else line for place, line in enumerate(lines)]
+    return lines
 
 
 def _find_delimiter(name: str, lines: list[str], task: TaskName, settings: Format, preferred: str | None) -> str:

@@ -14,7 +14,7 @@ SEARCHED_ROWS = 20
 
 def separate_header(table: Table, task: TaskName, settings: Format) -> Table:
     """The table with only data rows and blank rows, and with its header if it has one."""
-    top = list(islice((row for row in table.rows if row.width), SEARCHED_ROWS))
+    top = top_rows(table)
     if not top:
         return replace(table, rows=[])
     header = None
@@ -42,6 +42,10 @@ def separate_header(table: Table, task: TaskName, settings: Format) -> Table:
     if table.unit == "line":
         _check_widths(table, rows, header)
     return replace(table, rows=rows, header=names, notices=notices)
+
+
+def top_rows(table: Table) -> list[Row]:
+    return list(islice((row for row in table.rows if row.width), SEARCHED_ROWS))
 
 
 def below_title(table: Table, start: Row) -> Table:

@@ -10,7 +10,7 @@ from headprune.config.data import Source, TaskName
 from headprune.data import contents
 from headprune.data.delimited import ENCLOSED, read_delimited
 from headprune.data.files import declared_table, file_suffix
-from headprune.data.header import SEARCHED_ROWS, below_title, separate_header
+from headprune.data.header import SEARCHED_ROWS, below_title, separate_header, top_rows
 from headprune.data.hub import load_split
 from headprune.data.squad import looks_like_squad, squad_table
 from headprune.data.table import Row, Table
@@ -49,7 +49,7 @@ def _table(path: Path, source: Source, may_be_plain: bool) -> Table:
 
 
 def _with_header(table: Table, source: Source) -> Table:
-    top = list(islice((row for row in table.rows if row.width), SEARCHED_ROWS))
+    top = top_rows(table)
     if not top:
         return replace(table, rows=[], header=["text"])
     # A title is rows of one cell, so no row after the first wider one can be the header.
