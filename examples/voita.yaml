@@ -27,7 +27,8 @@ roles:
   # Set this to read en_ewt-ud-dev.conllu from a folder instead of the Hub.
   folder: null
 
-l0: { lambdas: [0, 0.005, 0.02, 0.05], steps: 300 }
+# Chosen on held-out training sentences. On so little text, more steps or a higher rate do no better.
+l0: { lambdas: [0, 0.01, 0.013, 0.02, 0.05], steps: 300, learning_rate: 5.0e-4 }
 
 # A model this small is fastest as one job a core, and several such jobs fit on one GPU.
 compute: { threads: 1, gpus: 0 }
