@@ -8,5 +8,5 @@ ALGORITHMS = {
     "evaluation": 1,
     "statistics": 1,
     "analyses": 1,
-    "report": 1,
+    "report": 2,
 }

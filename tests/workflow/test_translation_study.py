@@ -88,6 +88,12 @@ def test_the_comparison_is_scipys_and_roles_are_on_the_map(study):
     assert "positional" in next(text for text in hovers if text.startswith("de, encoder layer 0, head 2")).split("<")[0]
 
 
+def test_the_report_counts_roles_among_the_heads_that_were_examined(study):
+    roles = read_table(study.results / "roles/en.tsv")["roles"]
+    counts = f"{roles.astype(bool).sum()} of the encoder's {len(roles)} heads have a role"
+    assert counts in (study.results / "report.html").read_text()
+
+
 def test_a_new_lambda_is_one_more_training_job_and_frozen_weights_leave_no_checkpoint(study):
     study.configure(**SETTINGS | {"l0": SETTINGS["l0"] | {"lambdas": [5, 0.5]}})
     assert study.run("-n").count("rule train_l0:") == 1

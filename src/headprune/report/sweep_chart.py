@@ -19,9 +19,11 @@ def plot_sweep(sweep: pd.DataFrame, layers: pd.DataFrame, metric: str, svg: Path
         curve.axhline(yardstick, color="black", linewidth=0.6, linestyle=":")
         curve.vlines(rows["heads_kept"], yardstick + rows["ci_low"], yardstick + rows["ci_high"], color=colour)
         curve.plot(rows["heads_kept"], rows[metric], "o-", color=colour)
-        for penalty, kept, score in rows[["lambda", "heads_kept", metric]].to_numpy():
-            curve.annotate(f"λ = {penalty:g}", (kept, score), (4, -10), textcoords="offset points", fontsize=7)
-        curve.margins(0.15)
+        for place, (penalty, kept, score) in enumerate(rows[["lambda", "heads_kept", metric]].to_numpy()):
+            # Neighbours take opposite sides, since close penalties give close points.
+            offset, side = ((4, -10), "left") if place % 2 else ((-4, 5), "right")
+            curve.annotate(f"λ = {penalty:g}", (kept, score), offset, textcoords="offset points", ha=side, fontsize=7)
+        curve.margins(0.25, 0.15)
         curve.set(title=language, xlabel="Encoder heads kept", ylabel=f"Test {METRICS[metric].title}")
         counts = matrix_of(layers[layers["language"] == language], "lambda", "place", "kept")
         draw_matrix(grid, counts, counts, digits=0)

@@ -30,4 +30,6 @@ def closing_words(plan: Plan, rules: set[str]) -> str:
             found = Diagnostics.load(results / "diagnostics" / f"{language}.json")
             lines += [f"Warning ({language}): {warning}" for warning in found.warnings]
         lines += ["", f"Report:  {results / 'report.html'}"]
+    if "tabulate_l0" in rules:
+        lines.append(f"L0:      {results / 'l0.tsv'}")
     return "\n".join([*lines, f"Summary: {results / 'summary.tsv'}", f"Masks:   {results / 'masks'}"])
