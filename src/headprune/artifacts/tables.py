@@ -21,4 +21,6 @@ def read_table(path: StrPath) -> pd.DataFrame:
     table = pd.read_csv(
         path, sep="\t", converters=dict.fromkeys(_TEXT_COLUMNS, str), keep_default_na=False, na_values=[""]
     )
-    return table.fillna(dict.fromkeys(_TEXT_COLUMNS, ""))
+    # A text column that is empty throughout is read as numbers.
+    text = table.columns.intersection(list(_TEXT_COLUMNS))
+    return table.assign(**{name: table[name].astype(object).fillna("").astype(str) for name in text})
