@@ -126,3 +126,9 @@ def test_a_test_pair_with_a_seen_sentence_on_either_side_is_left_out():
     test = Examples([Example((one,), (other,)) for one, other in ("aA", "bB", "cC", "dD")])
     seen = Examples([Example(("a",), ("X",)), Example(("x",), ("B",))])
     assert without_seen(test, [seen]).items == test.items[2:]
+
+
+def test_a_code_fence_does_not_make_several_columns_pass_for_one(tmp_path):
+    content = "```csv\n1,It rains.\n2,It snows.\n3,It thaws.\n```\n"
+    with pytest.raises(InputError, match="has several columns"):
+        read_examples(source(tmp_path / "a.csv", content), "language_modeling")

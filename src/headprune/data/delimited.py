@@ -20,7 +20,7 @@ MARKER = re.compile(r"-DOCSTART-([\s,;|].*)?|# ?(newdoc|newpar)\b[^\t]*|# ?\w[\w
 
 def read_delimited(name: str, lines: list[str], task: TaskName, settings: Format, one_column: bool = False) -> Table:
     csv.field_size_limit(max(csv.field_size_limit(), contents.MAX_LINE_BYTES))
-    delimiter, lines = settings.delimiter, _without_fence(lines)
+    delimiter, lines = settings.delimiter, without_fence(lines)
     if declared := re.fullmatch(r"sep=(.)", lines[0]):  # Excel's convention
         delimiter, lines = declared[1], ["", *lines[1:]]
     if task == "token_classification":
@@ -46,10 +46,12 @@ def read_delimited(name: str, lines: list[str], task: TaskName, settings: Format
     return Table(name, rows)
 
 
-def _without_fence(lines: list[str]) -> list[str]:
+def without_fence(lines: list[str]) -> list[str]:
     """A table copied from Markdown keeps its code fence. Blanking the two lines keeps the others' numbers."""
+    if not re.fullmatch(r"```\w*", next(filter(None, map(str.strip, lines)), "")):
+        return lines
     filled = [place for place, line in enumerate(lines) if line.strip()]
-    if len(filled) > 2 and re.fullmatch(r"```\w*", lines[filled[0]].strip()) and lines[filled[-1]].strip() == "```":
+    if len(filled) > 2 and lines[filled[-1]].strip() == "```":
         return ["" if place in (filled[0], filled[-1]) else line for place, line in enumerate(lines)]
     return lines
 

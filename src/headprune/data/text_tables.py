@@ -8,7 +8,7 @@ from pathlib import Path
 
 from headprune.config.data import Source, TaskName
 from headprune.data import contents
-from headprune.data.delimited import ENCLOSED, read_delimited
+from headprune.data.delimited import ENCLOSED, read_delimited, without_fence
 from headprune.data.files import declared_table, file_suffix
 from headprune.data.header import SEARCHED_ROWS, below_title, separate_header, top_rows
 from headprune.data.hub import load_split
@@ -38,7 +38,7 @@ def _table(path: Path, source: Source, may_be_plain: bool) -> Table:
     table = declared_table(path, data, source, AS_TEXTS)
     if isinstance(table, list):
         is_table = suffix in _TABLES or source.format.delimiter or not may_be_plain
-        top = list(islice(filter(str.strip, table), SEARCHED_ROWS))
+        top = list(islice(filter(str.strip, without_fence(table)), SEARCHED_ROWS))
         if not is_table or not top:
             return Table(path.name, [Row(number, [line]) for number, line in enumerate(table, 1)], header=["text"])
         first = next((line for line in top if _holds_a_name(_DELIMITER.split(line), source)), top[0])
