@@ -5,13 +5,16 @@ UDPOS ?= ../shared/data/udpos
 # XLM-R base, tuned for tagging. `make bench` trains it when it is missing.
 CHECKPOINT ?= results/udpos/checkpoint
 
-.PHONY: run test install lint bench docs
+.PHONY: run test quick install lint bench docs
 
 run: install
 	$(BIN)/snakemake --cores 8 --resources gpu=1
 
 test: install
 	$(BIN)/pytest --numprocesses 2 --dist loadfile
+
+quick: install
+	$(BIN)/pytest --numprocesses 2 --dist loadfile -m "not slow"
 
 install: .venv/.installed
 
@@ -35,5 +38,5 @@ results/udpos/checkpoint:
 	$(BIN)/headprune run examples/udpos.yaml $@ --config 'data={folder: "$(UDPOS)"}' 'languages=[zh]'
 
 docs: install
-	$(BIN)/python -m headprune.config.reference > docs/configuration.md
+	$(BIN)/python -m headprune.study.reference > docs/configuration.md
 	$(BIN)/snakemake results/demo/summary.tsv --rulegraph | dot -Tsvg -Grankdir=LR > docs/rulegraph.svg

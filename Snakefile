@@ -2,13 +2,12 @@
 
 import re
 from pathlib import Path
-from typing import get_args
 
-from headprune.config.options import MethodName
-from headprune.workflow.closing import closing_words
-from headprune.workflow.commands import command, prepare_jobs
+from headprune.methods.table import METHODS, RANKINGS
+from headprune.workflow.commands import arguments, command, prepare_jobs
 from headprune.workflow.parts import report_parts
 from headprune.workflow.plan import plan_or_exit
+from headprune.workflow.terminal import final_summary
 
 plan = plan_or_exit(workflow.overwrite_configfiles, workflow.config_settings.config, Path(workflow.basedir))
 prepare_jobs(plan, workflow)
@@ -19,8 +18,8 @@ ENVIRONMENT = str(Path(workflow.basedir, "envs", "headprune.yaml"))
 
 wildcard_constraints:
     lang="|".join(re.escape(language) for language in dict.fromkeys([*study.languages, study.source_language])),
-    scorer="|".join(sorted(set(get_args(MethodName)) - {"shapley", "random"})),
-    baseline="|".join(sorted(set(get_args(MethodName)) - {"shapley"})),
+    scorer="|".join(name for name in RANKINGS if not METHODS[name].has_own_rule),
+    baseline="|".join(name for name in RANKINGS if name != "shapley"),
     soft="soft|soft_random",
     penalty=r"[0-9.e+-]+",
     steering="off_target|conflict",
@@ -76,4 +75,4 @@ rule export:
 
 
 onsuccess:
-    print(closing_words(plan, {job.rule.name for job in workflow.dag.jobs}))
+    print(final_summary(plan, {job.rule.name for job in workflow.dag.jobs}))

@@ -3,12 +3,12 @@
 from pathlib import Path
 
 from headprune.artifacts.examples import Examples
-from headprune.config.data import Source, TaskName
+from headprune.config.data import Source
 from headprune.data.labels import match_labels
-from headprune.data.reading import read_examples
 from headprune.models.fetching import label_names_of
+from headprune.tasks import TASKS
 
 
-def read_dev(file: Path, task: TaskName, checkpoint: Path) -> Examples:
-    examples = read_examples(Source(language="", split="dev", files=[str(file)]), task)
+def read_dev(file: Path, task: str, checkpoint: Path) -> Examples:
+    examples = TASKS[task].read(Source(language="", split="dev", files=[str(file)]))
     return match_labels(examples, label_names_of(checkpoint))

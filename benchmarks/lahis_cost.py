@@ -8,6 +8,7 @@ import numpy as np
 
 from headprune.config.options import Compute, Encoding
 from headprune.games.loading import load_game
+from headprune.games.method_input import MethodInput
 from headprune.scoring.gradient import lahis
 
 
@@ -19,7 +20,10 @@ def main() -> None:
     encoding = Encoding(task="language_modeling", max_length=64)
     game = load_game(given.checkpoint, given.examples, encoding, "auto", Compute(device="cpu"))
     rows = np.arange(len(game.corpus))
-    work = {"forward": lambda: game.play(rows, np.ones((1, len(rows), game.size))), "LAHIS": lambda: lahis(game, 0)}
+    work = {
+        "forward": lambda: game.play(rows, np.ones((1, len(rows), game.size))),
+        "LAHIS": lambda: lahis(MethodInput(game, 0)),
+    }
     costs = {}
     for name, run in work.items():
         before = game.flops

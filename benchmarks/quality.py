@@ -14,30 +14,28 @@ from headprune.artifacts.examples import Examples
 from headprune.artifacts.fingerprints import model_fingerprint
 from headprune.artifacts.ledger import Ledger
 from headprune.artifacts.tables import write_table
-from headprune.config.data import TaskName
 from headprune.config.options import Compute, Encoding, Precision, Shapley
 from headprune.data.subsets import dev_subset
 from headprune.games.loading import GameMaker
 from headprune.games.model_game import ModelGame
+from headprune.runtime.streams import Stream
 from headprune.scoring.flip import flip
 from headprune.scoring.sampling import Sampler
 from headprune.scoring.shapley import estimate, open_ledger
 
 EXAMPLES = 128
-MOST_PIECES = 28
+MOST_TOKENS = 28
 TRUTH_SEED = 1000
 
 
 class Case:
     """Short examples of one dev file, which make the truth affordable."""
 
-    def __init__(
-        self, checkpoint: Path, file: Path, task: TaskName, output: Path, precision: Precision = "bf16"
-    ) -> None:
+    def __init__(self, checkpoint: Path, file: Path, task: str, output: Path, precision: Precision = "bf16") -> None:
         game_for, encoding = GameMaker(checkpoint, task, precision, Compute()), Encoding(task=task)
         examples = read_dev(file, task, checkpoint)
         lengths = game_for(examples, encoding).corpus.lengths
-        short = [item for item, length in zip(examples.items, lengths, strict=True) if length <= MOST_PIECES]
+        short = [item for item, length in zip(examples.items, lengths, strict=True) if length <= MOST_TOKENS]
         self.game: ModelGame = game_for(dev_subset(Examples(short), EXAMPLES, seed=0), encoding)
         self._state, self._weights = output / "state", model_fingerprint(checkpoint)
 
@@ -62,7 +60,7 @@ class Case:
         sampler = Sampler(self.game, Shapley().truncation, TRUTH_SEED, self.ledger("truth", TRUTH_SEED))
         values = flip(sampler, Shapley(bandit=False, samples=draws), heads)[["value"]]
         sampler.ledger.save()
-        rows, coalitions = sampler.draws("flip", draws)
+        rows, coalitions = sampler.draws(Stream.FLIP, draws)
         marginals = sampler.ledger.sheet("flip", draws, self.game.size) * sampler.counts(coalitions)
         variance = pd.DataFrame(marginals[:, heads]).groupby(rows).var().sum().to_numpy()
         return values.assign(error=np.sqrt(variance / rounds) / self.game.denominators.sum())

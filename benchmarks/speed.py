@@ -23,10 +23,11 @@ from headprune.artifacts.ledger import Ledger
 from headprune.artifacts.tables import write_table
 from headprune.config.options import Compute, Encoding, Shapley
 from headprune.data.subsets import dev_subset
-from headprune.games.dense import Dense
+from headprune.engines.dense import Dense
 from headprune.games.loading import GameMaker
 from headprune.games.model_game import ModelGame
 from headprune.models.devices import pick_dtype
+from headprune.runtime.streams import Stream
 from headprune.scoring.flip import flip
 from headprune.scoring.sampling import Sampler
 from headprune.scoring.shapley import shapley_scores
@@ -68,7 +69,7 @@ def time_flips(game: ModelGame, samples: int, heads: np.ndarray) -> tuple[float,
 
 def one_marginal(game: ModelGame, samples: int) -> np.ndarray:
     """Seconds and FLOPs on all the sentences, the mean over one head a layer, with a 48th of the unflipped run."""
-    heads, rows = one_head_a_layer(game), Sampler(game, 0.5, 0).draws("flip", samples)[0]
+    heads, rows = one_head_a_layer(game), Sampler(game, 0.5, 0).draws(Stream.FLIP, samples)[0]
     total = np.array(time_flips(game, samples, heads))
     started, before = time.perf_counter(), game.flops
     game.play(rows, np.ones((1, samples, game.size)))
@@ -85,7 +86,7 @@ def variance_ratios(game: ModelGame, coalitions: int, examples: int) -> np.ndarr
     """
     heads, rows = one_head_a_layer(game)[::-1], np.arange(examples)
     marginals = []
-    for coalition in Sampler(game, 0.5, seed=1).draws("flip", coalitions)[1]:
+    for coalition in Sampler(game, 0.5, seed=1).draws(Stream.FLIP, coalitions)[1]:
         gates = np.tile(coalition, (1 + len(heads), examples, 1))
         gates[1 + np.arange(len(heads)), :, heads] ^= True
         outcomes = game.play(rows, gates)

@@ -1,5 +1,5 @@
-rule evaluate_zero_shot:
-    """Run the source language's masks on a language."""
+# Run the source language's masks on a language.
+use rule evaluate as evaluate_zero_shot with:
     input:
         checkpoint=plan.checkpoint,
         test=f"{RESULTS}/examples/test/{{lang}}.parquet",
@@ -10,19 +10,13 @@ rule evaluate_zero_shot:
         f"{RESULTS}/logs/evaluate_zero_shot/{{lang}}.log",
     benchmark:
         f"{RESULTS}/benchmarks/evaluate_zero_shot/{{lang}}.tsv"
-    conda:
-        ENVIRONMENT
-    threads: study.compute.threads
-    resources:
-        gpu=study.compute.gpus,
     params:
         settings=lambda wildcards: plan.test_settings(wildcards.lang, "methods", "source_language", size=None),
-    shell:
-        command("evaluate", inputs="checkpoint test masks", outputs="outcomes")
+        arguments=arguments(mask_languages=[study.source_language]),
 
 
-rule evaluate_transfer:
-    """Run every language's mask on a language."""
+# Run every language's mask on a language.
+use rule evaluate as evaluate_transfer with:
     input:
         checkpoint=plan.checkpoint,
         test=f"{RESULTS}/examples/test/{{lang}}.parquet",
@@ -33,19 +27,13 @@ rule evaluate_transfer:
         f"{RESULTS}/logs/evaluate_transfer/{{lang}}.log",
     benchmark:
         f"{RESULTS}/benchmarks/evaluate_transfer/{{lang}}.tsv"
-    conda:
-        ENVIRONMENT
-    threads: study.compute.threads
-    resources:
-        gpu=study.compute.gpus,
     params:
         settings=lambda wildcards: plan.test_settings(wildcards.lang, "languages", size=None),
-    shell:
-        command("evaluate", inputs="checkpoint test masks", outputs="outcomes")
+        arguments=arguments(methods=[study.main_method], mask_languages=study.languages),
 
 
-rule monte_carlo:
-    """The paper's plain Monte Carlo, with neither truncation nor the bandit."""
+# The paper's plain Monte Carlo, with neither truncation nor the bandit.
+use rule shapley as monte_carlo with:
     input:
         checkpoint=plan.checkpoint,
         card=f"{RESULTS}/model.json",
@@ -56,15 +44,9 @@ rule monte_carlo:
         f"{RESULTS}/logs/monte_carlo/{{lang}}.log",
     benchmark:
         f"{RESULTS}/benchmarks/monte_carlo/{{lang}}.tsv"
-    conda:
-        ENVIRONMENT
-    threads: study.compute.threads
-    resources:
-        gpu=study.compute.gpus,
     params:
         settings=lambda wildcards: plan.shapley_settings(wildcards.lang, shapley=study.plain_monte_carlo),
-    shell:
-        command("shapley", inputs="checkpoint card dev", outputs="scores")
+        arguments=arguments(ledger="monte_carlo"),
 
 
 rule evaluate_curves:
@@ -72,10 +54,7 @@ rule evaluate_curves:
     input:
         checkpoint=plan.checkpoint,
         test=f"{RESULTS}/examples/test/{{lang}}.parquet",
-        scores=expand(
-            f"{RESULTS}/scores/{{method}}/{{{{lang}}}}.parquet",
-            method=study.methods + ["monte_carlo"] * bool(study.analyses.curve_permutations),
-        ),
+        scores=expand(f"{RESULTS}/scores/{{method}}/{{{{lang}}}}.parquet", method=plan.curve_methods),
     output:
         outcomes=f"{RESULTS}/analyses/curves/{{lang}}.parquet",
     log:
@@ -91,8 +70,9 @@ rule evaluate_curves:
         settings=lambda wildcards: plan.test_settings(
             wildcards.lang, "methods", "seed", points=study.analyses.curve_points, size=study.analyses.curve_examples
         ),
+        arguments=arguments(curves=plan.curve_methods),
     shell:
-        command("evaluate_curves", inputs="checkpoint test scores", outputs="outcomes")
+        command("analyses/evaluate_curves")
 
 
 rule evaluate_control:
@@ -114,8 +94,9 @@ rule evaluate_control:
         gpu=study.compute.gpus,
     params:
         settings=lambda wildcards: plan.test_settings(wildcards.lang, "seed", control=study.analyses.control),
+        arguments=arguments(),
     shell:
-        command("evaluate_control", inputs="checkpoint dev test", outputs="outcomes")
+        command("analyses/evaluate_control")
 
 
 rule summarise_analysis:
@@ -138,5 +119,6 @@ rule summarise_analysis:
             metric="answer_match" if wildcards.analysis == "soft_mask" else study.metric,
             own_masks=False,
         ),
+        arguments=arguments(),
     shell:
-        command("summarise", inputs="outcomes", outputs="summary")
+        command("statistics/summarise")

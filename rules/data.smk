@@ -16,8 +16,9 @@ rule read_train:
         ENVIRONMENT
     params:
         settings=lambda wildcards: plan.data_settings("train", wildcards.lang),
+        arguments=arguments(),
     shell:
-        command("read_train", outputs="train")
+        command("data/read_train")
 
 
 rule name_labels:
@@ -36,8 +37,9 @@ rule name_labels:
         ENVIRONMENT
     params:
         settings=lambda wildcards: plan.settings("data", "labels", "generates", entities=study.metric == "entity_f1"),
+        arguments=arguments(),
     shell:
-        command("name_labels", inputs="base train", outputs="names")
+        command("data/name_labels")
 
 
 rule sample_dev:
@@ -56,8 +58,9 @@ rule sample_dev:
         ENVIRONMENT
     params:
         settings=lambda wildcards: plan.data_settings("dev", wildcards.lang, "dev_size", "seed"),
+        arguments=arguments(),
     shell:
-        command("sample_dev", inputs="names", outputs="dev")
+        command("data/sample_dev")
 
 
 rule sample_test:
@@ -79,5 +82,6 @@ rule sample_test:
         settings=lambda wildcards: plan.data_settings(
             "test", wildcards.lang, "test_size", "seed", carved_size=plan.carved_size
         ),
+        arguments=arguments(),
     shell:
-        command("sample_test", inputs="names seen", outputs="test")
+        command("data/sample_test")

@@ -17,8 +17,9 @@ rule evaluate:
         gpu=study.compute.gpus,
     params:
         settings=lambda wildcards: plan.test_settings(wildcards.lang, "methods", size=None),
+        arguments=arguments(),
     shell:
-        command("evaluate", inputs="checkpoint test masks", outputs="outcomes")
+        command("evaluation/evaluate")
 
 
 rule diagnose:
@@ -41,5 +42,6 @@ rule diagnose:
         gpu=study.compute.gpus,
     params:
         settings=lambda wildcards: plan.test_settings(wildcards.lang, "metric"),
+        arguments=arguments(),
     shell:
-        command("diagnose", inputs="checkpoint dev test outcomes", outputs="diagnostics")
+        command("evaluation/diagnose")

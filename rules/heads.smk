@@ -1,5 +1,5 @@
-rule reseed_shapley:
-    """Estimate the values again with another sampling seed."""
+# Estimate the values again with another sampling seed.
+use rule shapley as reseed_shapley with:
     input:
         checkpoint=plan.checkpoint,
         card=f"{RESULTS}/model.json",
@@ -10,19 +10,13 @@ rule reseed_shapley:
         f"{RESULTS}/logs/reseed_shapley/{{lang}}/{{reseed}}.log",
     benchmark:
         f"{RESULTS}/benchmarks/reseed_shapley/{{lang}}/{{reseed}}.tsv"
-    conda:
-        ENVIRONMENT
-    threads: study.compute.threads
-    resources:
-        gpu=study.compute.gpus,
     params:
         settings=lambda wildcards: plan.shapley_settings(wildcards.lang, seed=study.seed + int(wildcards.reseed)),
-    shell:
-        command("shapley", inputs="checkpoint card dev", outputs="scores")
+        arguments=arguments(ledger=lambda wildcards: wildcards.lang),
 
 
-rule reseed_mask:
-    """Choose a mask from those values."""
+# Choose a mask from those values.
+use rule select_mask as reseed_mask with:
     input:
         checkpoint=plan.checkpoint,
         dev=f"{RESULTS}/examples/dev/{{lang}}.parquet",
@@ -33,15 +27,6 @@ rule reseed_mask:
         f"{RESULTS}/logs/reseed_mask/{{lang}}/{{reseed}}.log",
     benchmark:
         f"{RESULTS}/benchmarks/reseed_mask/{{lang}}/{{reseed}}.tsv"
-    conda:
-        ENVIRONMENT
-    threads: study.compute.threads
-    resources:
-        gpu=study.compute.gpus,
-    params:
-        settings=lambda wildcards: plan.dev_settings("masks", wildcards.lang, "selection", "metric"),
-    shell:
-        command("select_mask", inputs="checkpoint dev scores", outputs="mask")
 
 
 rule compare_seeds:
@@ -63,8 +48,9 @@ rule compare_seeds:
         ENVIRONMENT
     params:
         settings=lambda wildcards: plan.settings("analyses"),
+        arguments=arguments(languages=study.languages_for("stability")),
     shell:
-        command("compare_seeds", inputs="masks reseeded", outputs="table")
+        command("heads/compare_seeds")
 
 
 rule correlate_languages:
@@ -81,8 +67,9 @@ rule correlate_languages:
         ENVIRONMENT
     params:
         settings=lambda wildcards: plan.settings("analyses", "languages"),
+        arguments=arguments(),
     shell:
-        command("correlate_languages", inputs="scores", outputs="table")
+        command("heads/correlate_languages")
 
 
 rule type_heads:
@@ -99,8 +86,9 @@ rule type_heads:
         ENVIRONMENT
     params:
         settings=lambda wildcards: plan.settings("analyses", "languages"),
+        arguments=arguments(),
     shell:
-        command("type_heads", inputs="scores", outputs="table")
+        command("heads/type_heads")
 
 
 rule trace_attention:
@@ -126,8 +114,9 @@ rule trace_attention:
             language=wildcards.lang,
             example=study.analyses.attention_example,
         ),
+        arguments=arguments(),
     shell:
-        command("trace_attention", inputs="checkpoint dev", outputs="view")
+        command("heads/trace_attention")
 
 
 rule compare_methods:
@@ -144,5 +133,6 @@ rule compare_methods:
         ENVIRONMENT
     params:
         settings=lambda wildcards: plan.settings("analyses", "languages", "methods"),
+        arguments=arguments(),
     shell:
-        command("compare_methods", inputs="scores", outputs="table")
+        command("heads/compare_methods")

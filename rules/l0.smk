@@ -23,15 +23,16 @@ rule train_l0:
             options=study.l0.model_dump(exclude={"lambdas"}),
             penalty=plan.penalties[wildcards.penalty],
         ),
+        arguments=arguments(),
     shell:
-        command("train_l0", inputs="checkpoint train", outputs="mask trained")
+        command("l0/train_l0")
 
 
-rule evaluate_l0:
-    """Test the model that one penalty left."""
+# Test the model that one penalty left.
+use rule evaluate as evaluate_l0 with:
     input:
         checkpoint=f"{RESULTS}/l0/{{lang}}/{{penalty}}/checkpoint" if study.l0.train_weights else plan.checkpoint,
-        mask=f"{RESULTS}/l0/{{lang}}/{{penalty}}/mask.json",
+        folded=f"{RESULTS}/l0/{{lang}}/{{penalty}}/mask.json",
         test=f"{RESULTS}/examples/test/{{lang}}.parquet",
     output:
         outcomes=f"{RESULTS}/l0/{{lang}}/{{penalty}}/outcomes.parquet",
@@ -39,15 +40,8 @@ rule evaluate_l0:
         f"{RESULTS}/logs/evaluate_l0/{{lang}}/{{penalty}}.log",
     benchmark:
         f"{RESULTS}/benchmarks/evaluate_l0/{{lang}}/{{penalty}}.tsv"
-    conda:
-        ENVIRONMENT
-    threads: study.compute.threads
-    resources:
-        gpu=study.compute.gpus,
     params:
         settings=lambda wildcards: plan.test_settings(wildcards.lang),
-    shell:
-        command("evaluate_l0", inputs="checkpoint mask test", outputs="outcomes")
 
 
 rule tabulate_l0:
@@ -73,8 +67,9 @@ rule tabulate_l0:
         ENVIRONMENT
     params:
         settings=lambda wildcards: plan.settings("statistics", "metric", "bootstrap", "seed", lambdas=study.l0.lambdas),
+        arguments=arguments(),
     shell:
-        command("tabulate_l0", inputs="masks outcomes roles", outputs="table layers")
+        command("l0/tabulate_l0")
 
 
 rule plot_l0:
@@ -93,5 +88,6 @@ rule plot_l0:
         ENVIRONMENT
     params:
         settings=lambda wildcards: plan.settings("report", "metric"),
+        arguments=arguments(),
     shell:
-        command("plot_l0", inputs="table layers", outputs="svg")
+        command("l0/plot_l0")

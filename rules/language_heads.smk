@@ -17,8 +17,9 @@ rule find_language_heads:
             "languages",
             options=study.lahis.model_dump(include={"candidates", "general_languages", "specific", "steered"}),
         ),
+        arguments=arguments(),
     shell:
-        command("find_language_heads", inputs="scores", outputs="sets table")
+        command("language_heads/find_language_heads")
 
 
 rule measure_perplexity:
@@ -40,8 +41,9 @@ rule measure_perplexity:
         gpu=study.compute.gpus,
     params:
         settings=lambda wildcards: plan.test_settings(wildcards.lang, "seed"),
+        arguments=arguments(),
     shell:
-        command("measure_perplexity", inputs="checkpoint test sets", outputs="outcomes")
+        command("language_heads/measure_perplexity")
 
 
 rule tabulate_perplexity:
@@ -58,5 +60,6 @@ rule tabulate_perplexity:
         ENVIRONMENT
     params:
         settings=lambda wildcards: plan.settings("statistics", "languages", "bootstrap", "seed"),
+        arguments=arguments(),
     shell:
-        command("tabulate_perplexity", inputs="outcomes", outputs="table")
+        command("language_heads/tabulate_perplexity")

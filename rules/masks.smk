@@ -17,8 +17,9 @@ rule select_mask:
         gpu=study.compute.gpus,
     params:
         settings=lambda wildcards: plan.dev_settings("masks", wildcards.lang, "selection", "metric"),
+        arguments=arguments(),
     shell:
-        command("select_mask", inputs="checkpoint dev scores", outputs="mask")
+        command("masks/select_mask")
 
 
 rule match_mask:
@@ -37,5 +38,6 @@ rule match_mask:
         ENVIRONMENT
     params:
         settings=lambda wildcards: plan.settings("masks", "selection"),
+        arguments=arguments(),
     shell:
-        command("match_mask", inputs="scores reference", outputs="mask")
+        command("masks/match_mask")

@@ -11,8 +11,9 @@ rule fetch_model:
         ENVIRONMENT
     params:
         settings=lambda wildcards: plan.settings("data", "revision", "allow_pickle", **plan.model),
+        arguments=arguments(),
     shell:
-        command("fetch_model", outputs="base")
+        command("model/fetch_model")
 
 
 if study.finetune:
@@ -38,8 +39,9 @@ if study.finetune:
             settings=lambda wildcards: plan.settings(
                 "finetune", "finetune", "seed", encoding=plan.unweighted_encoding(study.source_language)
             ),
+            arguments=arguments(),
         shell:
-            command("finetune", inputs="base train names", outputs="checkpoint")
+            command("model/finetune")
 
 
 rule describe_model:
@@ -57,8 +59,9 @@ rule describe_model:
         ENVIRONMENT
     params:
         settings=lambda wildcards: plan.settings("finetune", "task"),
+        arguments=arguments(),
     shell:
-        command("describe_model", inputs="base checkpoint", outputs="card")
+        command("model/describe_model")
 
 
 rule export_model:
@@ -76,5 +79,6 @@ rule export_model:
         ENVIRONMENT
     params:
         settings=lambda wildcards: plan.settings("masks", "task"),
+        arguments=arguments(),
     shell:
-        command("export_model", inputs="checkpoint mask", outputs="folder")
+        command("model/export_model")

@@ -26,8 +26,9 @@ rule split_questions:
             dev_content=plan.content("dev_questions", wildcards.lang),
             size=study.lahis.soft_mask_training.questions,
         ),
+        arguments=arguments(),
     shell:
-        command("split_questions", inputs="scored", outputs="train test")
+        command("questions/split_questions")
 
 
 rule steer:
@@ -57,8 +58,9 @@ rule steer:
             source_encoding=study.encoding(study.source_language, "question_answering"),
             options=study.lahis.model_dump(include={"enhance", "steering_tokens", "test_questions"}),
         ),
+        arguments=arguments(),
     shell:
-        command("steer", inputs="checkpoint sets test originals", outputs="outcomes")
+        command("questions/steer")
 
 
 rule tabulate_steering:
@@ -75,16 +77,17 @@ rule tabulate_steering:
         ENVIRONMENT
     params:
         settings=lambda wildcards: plan.settings("statistics", "bootstrap", "seed", experiment=wildcards.steering),
+        arguments=arguments(),
     shell:
-        command("tabulate_steering", inputs="outcomes", outputs="table")
+        command("questions/tabulate_steering")
 
 
 rule train_soft_mask:
     """Train the gates of the top LAHIS heads, or of as many random ones, on questions."""
     input:
         checkpoint=plan.checkpoint,
-        train=f"{RESULTS}/examples/training_questions/{{lang}}.parquet",
-        scores=f"{RESULTS}/scores/lahis/{{lang}}.parquet",
+        examples=f"{RESULTS}/examples/training_questions/{{lang}}.parquet",
+        ranking=f"{RESULTS}/scores/lahis/{{lang}}.parquet",
     output:
         mask=f"{RESULTS}/masks/{{soft}}/{{lang}}.json",
     log:
@@ -103,14 +106,15 @@ rule train_soft_mask:
             "seed",
             task="question_answering",
             method=wildcards.soft,
-            options=study.lahis.soft_mask_training,
+            options=study.options_of(wildcards.soft),
         ),
+        arguments=arguments(),
     shell:
-        command("train_soft_mask", inputs="checkpoint train scores", outputs="mask")
+        command("masks/fit_mask")
 
 
-rule evaluate_soft_mask:
-    """Answer held-out questions under the soft mask and its control."""
+# Answer held-out questions under the soft mask and its control.
+use rule evaluate as evaluate_soft_mask with:
     input:
         checkpoint=plan.checkpoint,
         test=f"{RESULTS}/examples/test_questions/{{lang}}.parquet",
@@ -121,14 +125,8 @@ rule evaluate_soft_mask:
         f"{RESULTS}/logs/evaluate_soft_mask/{{lang}}.log",
     benchmark:
         f"{RESULTS}/benchmarks/evaluate_soft_mask/{{lang}}.tsv"
-    conda:
-        ENVIRONMENT
-    threads: study.compute.threads
-    resources:
-        gpu=study.compute.gpus,
     params:
         settings=lambda wildcards: plan.test_settings(
             wildcards.lang, task="question_answering", size=study.lahis.test_questions
         ),
-    shell:
-        command("evaluate", inputs="checkpoint test masks", outputs="outcomes")
+        arguments=arguments(methods=["soft", "soft_random"]),

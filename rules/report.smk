@@ -13,8 +13,9 @@ rule plot_table:
         ENVIRONMENT
     params:
         settings=lambda wildcards: plan.settings("report", "metric"),
+        arguments=arguments(),
     shell:
-        command("plot_table", inputs="table", outputs="svg")
+        command("report/plot_table")
 
 
 rule plot_maps:
@@ -34,8 +35,9 @@ rule plot_maps:
         ENVIRONMENT
     params:
         settings=lambda wildcards: plan.settings("report", "languages", "generates"),
+        arguments=arguments(),
     shell:
-        command("plot_maps", inputs="scores masks roles", outputs="svg")
+        command("report/plot_maps")
 
 
 rule plot_attention:
@@ -54,8 +56,9 @@ rule plot_attention:
         ENVIRONMENT
     params:
         settings=lambda wildcards: plan.settings("report", "languages", heads=study.analyses.attention_heads),
+        arguments=arguments(),
     shell:
-        command("plot_attention", inputs="scores views", outputs="svg table")
+        command("report/plot_attention")
 
 
 rule lay_out_scores:
@@ -73,8 +76,9 @@ rule lay_out_scores:
         ENVIRONMENT
     params:
         settings=lambda wildcards: plan.settings("report", "metric", alpha=study.bootstrap.alpha),
+        arguments=arguments(),
     shell:
-        command("lay_out_scores", inputs="table", outputs="tsv latex")
+        command("report/lay_out_scores")
 
 
 rule write_report:
@@ -96,5 +100,6 @@ rule write_report:
         ENVIRONMENT
     params:
         settings=lambda wildcards: plan.settings("report", study=study.model_dump(exclude={"compute"})),
+        arguments=arguments(),
     shell:
-        command("write_report", inputs="summary card diagnostics scores outcomes parts", outputs="page")
+        command("report/write_report")

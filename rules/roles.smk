@@ -13,8 +13,9 @@ rule read_trees:
         ENVIRONMENT
     params:
         settings=lambda wildcards: plan.data_settings("trees", wildcards.lang, "seed", most=study.roles.sentences),
+        arguments=arguments(),
     shell:
-        command("read_trees", outputs="trees")
+        command("roles/read_trees")
 
 
 rule detect_roles:
@@ -42,8 +43,9 @@ rule detect_roles:
             encoding=plan.unweighted_encoding(plan.language_reading(wildcards.lang)),
             most=study.roles.sentences,
         ),
+        arguments=arguments(),
     shell:
-        command("detect_roles", inputs="checkpoint trees dev", outputs="table")
+        command("roles/detect_roles")
 
 
 rule join_roles:
@@ -62,5 +64,6 @@ rule join_roles:
         ENVIRONMENT
     params:
         settings=lambda wildcards: plan.settings("analyses", "languages"),
+        arguments=arguments(),
     shell:
-        command("join_roles", inputs="roles scores masks", outputs="table")
+        command("roles/join_roles")

@@ -18,14 +18,15 @@ rule shapley:
         gpu=study.compute.gpus,
     params:
         settings=lambda wildcards: plan.shapley_settings(wildcards.lang),
+        arguments=arguments(ledger="shapley"),
     shell:
-        command("shapley", inputs="checkpoint card dev parts", outputs="scores")
+        command("scores/shapley")
 
 
 if study.shapley.shards > 1:
 
-    rule shapley_screen:
-        """Run the gradient screen once, for all shards."""
+    # Run the gradient screen once, for all shards.
+    use rule shapley as shapley_screen with:
         input:
             checkpoint=plan.checkpoint,
             card=f"{RESULTS}/model.json",
@@ -36,18 +37,12 @@ if study.shapley.shards > 1:
             f"{RESULTS}/logs/shapley_screen/{{lang}}.log",
         benchmark:
             f"{RESULTS}/benchmarks/shapley_screen/{{lang}}.tsv"
-        conda:
-            ENVIRONMENT
-        threads: study.compute.threads
-        resources:
-            gpu=study.compute.gpus,
         params:
             settings=lambda wildcards: plan.shapley_settings(wildcards.lang, shard=None),
-        shell:
-            command("shapley_shard", inputs="checkpoint card dev", outputs="part")
+            arguments=arguments(ledger="screen"),
 
-    rule shapley_shard:
-        """Sample one share of the heads."""
+    # Sample one share of the heads.
+    use rule shapley as shapley_shard with:
         input:
             checkpoint=plan.checkpoint,
             card=f"{RESULTS}/model.json",
@@ -59,17 +54,11 @@ if study.shapley.shards > 1:
             f"{RESULTS}/logs/shapley_shard/{{lang}}/{{shard}}.log",
         benchmark:
             f"{RESULTS}/benchmarks/shapley_shard/{{lang}}/{{shard}}.tsv"
-        conda:
-            ENVIRONMENT
-        threads: study.compute.threads
-        resources:
-            gpu=study.compute.gpus,
         params:
             settings=lambda wildcards: plan.shapley_settings(
                 wildcards.lang, shard=(int(wildcards.shard), study.shapley.shards)
             ),
-        shell:
-            command("shapley_shard", inputs="checkpoint card dev parts", outputs="part")
+            arguments=arguments(ledger=lambda wildcards: wildcards.shard),
 
 
 rule score_heads:
@@ -89,9 +78,10 @@ rule score_heads:
     resources:
         gpu=study.compute.gpus,
     params:
-        settings=lambda wildcards: plan.dev_settings("scores", wildcards.lang, "seed", method=wildcards.scorer),
+        settings=lambda wildcards: plan.method_settings("scores", wildcards.scorer, wildcards.lang),
+        arguments=arguments(),
     shell:
-        command("score_heads", inputs="checkpoint dev", outputs="scores")
+        command("scores/score_heads")
 
 
 rule random:
@@ -109,5 +99,6 @@ rule random:
         ENVIRONMENT
     params:
         settings=lambda wildcards: plan.settings("scores", "seed", "random_masks"),
+        arguments=arguments(),
     shell:
-        command("random_ranking", inputs="card", outputs="scores")
+        command("scores/random_ranking")

@@ -14,5 +14,6 @@ rule summarise:
         settings=lambda wildcards: plan.settings(
             "statistics", "languages", "metric", "bootstrap", "seed", own_masks=True
         ),
+        arguments=arguments(),
     shell:
-        command("summarise", inputs="outcomes", outputs="summary")
+        command("statistics/summarise")

@@ -56,7 +56,7 @@ ARCHITECTURES = {
     ),
 }
 WORDS = [first + second for first in "bdklmn" for second in "aeiou"]
-PIECES = [
+TOKENS = [
     "<s>",
     "<pad>",
     "</s>",
@@ -70,8 +70,8 @@ PIECES = [
 
 @functools.cache
 def tokenizer():
-    """Known words are one piece; anything else starts with a bare marker. A zero-width space gives no piece."""
-    core = Tokenizer(models.Unigram([(piece, -1.0) for piece in PIECES], unk_id=3))
+    """Known words are one token; anything else starts with a bare marker. A zero-width space gives no token."""
+    core = Tokenizer(models.Unigram([(token, -1.0) for token in TOKENS], unk_id=3))
     core.normalizer = normalizers.Replace("\u200b", "")
     core.pre_tokenizer, core.decoder = pre_tokenizers.Metaspace(), decoders.Metaspace()
     core.post_processor = processors.TemplateProcessing(
@@ -85,7 +85,7 @@ def model(architecture="bert", task=TAGGING, seed=0):
     model_type, sizes, _ = ARCHITECTURES[architecture]
     config = transformers.AutoConfig.for_model(
         model_type,
-        vocab_size=len(PIECES),
+        vocab_size=len(TOKENS),
         pad_token_id=1,
         max_position_embeddings=66,
         id2label=dict(enumerate(LABELS)),
@@ -140,7 +140,7 @@ def examples(count, task=TAGGING, seed=0):
 
 
 def stock_logits(stock, example, task=TAGGING):
-    """One example alone through Transformers, read at each word's first piece."""
+    """One example alone through Transformers, read at each word's first token."""
     if task == TEXTS:
         inputs = tokenizer()(*example.texts, return_tensors="pt")
         return stock(**inputs).logits

@@ -56,7 +56,7 @@ LANGUAGE_HEADS, GENERAL_HEAD = {"en": (0, 1), "de": (1, 3), "es": (2, 0)}, (1, 0
 
 
 def model(name, seed=0, **changes):
-    ids = {"vocab_size": len(tiny.PIECES), "bos_token_id": 0, "pad_token_id": 1, "eos_token_id": 2}
+    ids = {"vocab_size": len(tiny.TOKENS), "bos_token_id": 0, "pad_token_id": 1, "eos_token_id": 2}
     config = transformers.AutoConfig.for_model(name, **(ARCHITECTURES[name][0] | ids | changes))
     torch.manual_seed(seed)
     auto = transformers.AutoModelForCausalLM if name in DECODERS else transformers.AutoModelForSeq2SeqLM
@@ -95,12 +95,12 @@ def game(stock, items, task=None, encoding=None, **options):
 
 
 def stock_loss(stock, example):
-    """The mean loss of one example alone, and its number of predicted pieces."""
-    pieces = tiny.tokenizer()(example.texts[0], return_tensors="pt")["input_ids"]
+    """The mean loss of one example alone, and its number of predicted tokens."""
+    tokens = tiny.tokenizer()(example.texts[0], return_tensors="pt")["input_ids"]
     if not example.labels:
-        return stock(pieces[:, :-1], labels=pieces[:, :-1]).loss, pieces.shape[1] - 2
+        return stock(tokens[:, :-1], labels=tokens[:, :-1]).loss, tokens.shape[1] - 2
     labels = tiny.tokenizer()(example.labels[0], return_tensors="pt")["input_ids"]
-    return stock(pieces, labels=labels).loss, labels.shape[1]
+    return stock(tokens, labels=labels).loss, labels.shape[1]
 
 
 def planted_decoder():
@@ -112,8 +112,8 @@ def planted_decoder():
     embeddings[:, 0] = 1
     jobs = {GENERAL_HEAD: ["▁", "<unk>", *(f"▁{word}" for word in tiny.WORDS)]}
     jobs |= {LANGUAGE_HEADS[code]: [f"▁{word}" for word in words] for code, words in LANGUAGES.items()}
-    for seen, ((layer, head), pieces) in enumerate(jobs.items()):
-        ids, written = list(map(tiny.PIECES.index, pieces)), 8 + seen
+    for seen, ((layer, head), tokens) in enumerate(jobs.items()):
+        ids, written = list(map(tiny.TOKENS.index, tokens)), 8 + seen
         embeddings[ids, seen] = 1
         attention = planted.model.layers[layer].self_attn
         attention.v_proj.weight[head * 8, seen] = 1

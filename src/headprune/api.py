@@ -4,48 +4,44 @@ import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, fields
-from typing import Any, TypeAlias, get_args
+from typing import Any, TypeAlias
 
 import numpy as np
 from transformers import PreTrainedModel, PreTrainedTokenizerBase
 
 from headprune.artifacts.examples import Example, Examples
 from headprune.artifacts.files import StrPath
-from headprune.artifacts.ledger import Ledger
 from headprune.artifacts.masks import Mask
-from headprune.artifacts.outcomes import Run
+from headprune.artifacts.outcomes import Condition
 from headprune.artifacts.scores import HeadScores
-from headprune.config.data import Source, TaskName
-from headprune.config.loading import validated
+from headprune.config.data import Source
 from headprune.config.options import (
     Bootstrap,
     Encoding,
     LabelPiece,
-    MethodName,
-    MetricName,
     Precision,
     Selection,
     Shapley,
 )
-from headprune.config.study import TASK_METRICS
 from headprune.data.labels import match_labels
-from headprune.data.reading import read_examples
 from headprune.errors import InputError, suggestion
-from headprune.evaluation import evaluate
+from headprune.evaluation.significance import summarise
+from headprune.evaluation.testing import evaluate
 from headprune.games.loading import game_of
+from headprune.games.method_input import MethodInput
 from headprune.games.model_game import ModelGame
-from headprune.metrics import METRICS, check_labels
+from headprune.methods.running import rank_heads
+from headprune.methods.table import METHODS, RANKINGS
+from headprune.metrics.table import METRICS, check_labels
 from headprune.models.checkpoints import output_names
 from headprune.models.corpus import Corpus
 from headprune.models.devices import pick_dtype
 from headprune.models.families import family_of
 from headprune.models.masking import MaskLike, check_owner, gates_for
-from headprune.scoring.chance import random_scores
-from headprune.scoring.methods import METHODS, method_scores
-from headprune.scoring.shapley import shapley_scores
-from headprune.selection import select
-from headprune.statistics import summarise
-from headprune.tasks import TASKS, task_of_class
+from headprune.selection.rules import select
+from headprune.study.loading import validated
+from headprune.tasks import LANGUAGE_MODELING, TASKS, task_of_class
+from headprune.tasks.task import Task
 
 Data: TypeAlias = StrPath | Sequence[Example]
 
@@ -74,33 +70,30 @@ class Pruner:
         model: PreTrainedModel,
         tokenizer: PreTrainedTokenizerBase,
         *,
-        metric: MetricName | None = None,
+        metric: str | None = None,
         label_piece: LabelPiece = "first",
         max_length: int | None = None,
         seed: int = 0,
     ) -> None:
-        task = _task_of(model)
-        metric = metric or TASK_METRICS[task][0]
-        if metric not in TASK_METRICS[task]:
-            raise InputError(f"There is no metric '{metric}' for {task}. {suggestion(metric, TASK_METRICS[task])}")
+        task = self._task = _task_of(model)
+        metric = metric or task.metrics[0]
+        if metric not in task.metrics:
+            raise InputError(f"There is no metric '{metric}' for {task.name}. {suggestion(metric, task.metrics)}")
         check_labels(metric, output_names(model))
         self._model, self._tokenizer, self._metric, self._seed = model, tokenizer, metric, seed
         options = {"max_length": max_length, "label_piece": label_piece, "balanced": metric == "macro_f1"}
-        self._encoding = validated(Encoding, {"task": task, **options})
+        self._encoding = validated(Encoding, {"task": task.name, **options})
 
-    def score(self, dev: Data, method: MethodName = "shapley", **options: Any) -> HeadScores:
-        """Score every head. `options` are the keys of the config's `shapley` block."""
-        shapley = validated(Shapley, options)
-        with self._game(dev, shapley.precision) as game:
-            if method == "shapley":
-                return shapley_scores(game, shapley, self._seed, Ledger())
-            if method == "lrp" and game.corpus.generates:
-                raise InputError("The method lrp has no rules for decoders. Choose another.")
-            if method in METHODS:
-                return method_scores(method, game, self._seed)
-            if method == "random":
-                return random_scores(game.identity, self._seed, draws=1)
-        raise InputError(f"There is no method '{method}'. Choose from: {', '.join(get_args(MethodName))}.")
+    def score(self, dev: Data, method: str = "shapley", **options: Any) -> HeadScores:
+        """Score every head. `options` are the keys of the method's block of the config, or else of `shapley`."""
+        if method not in RANKINGS:
+            raise InputError(f"There is no method '{method}'. Choose from: {', '.join(RANKINGS)}.")
+        if self._task.name not in METHODS[method].tasks:
+            raise InputError(f"The method {method} has no rules for {self._task.kind}s. Choose another.")
+        precision = validated(Shapley, {"precision": options.pop("precision", "auto")}).precision
+        settings = validated(METHODS[method].options or Shapley, options)
+        with self._game(dev, precision) as game:
+            return rank_heads(method, MethodInput(game, self._seed, settings))
 
     def select(self, scores: HeadScores, dev: Data, *, precision: Precision = "auto", **options: Any) -> Mask:
         """Choose the heads to close. `options` are the keys of the config's `selection` block."""
@@ -117,7 +110,7 @@ class Pruner:
         """Compare the model under a mask with the unpruned model."""
         gates = gates_for(self._model, [mask])[0].detach().float().cpu().numpy()
         with self._game(test, precision) as game:
-            outcomes = evaluate(game, "", {Run("mask", "", int(np.sum(gates == 0))): gates})
+            outcomes = evaluate(game, "", {Condition("mask", "", int(np.sum(gates == 0))): gates})
         (row,) = summarise([outcomes], self._metric, Bootstrap(), self._seed).to_dict("records")
         return Gain(**{field.name: row[field.name] for field in fields(Gain)})
 
@@ -125,7 +118,7 @@ class Pruner:
     def _game(self, data: Data, precision: Precision) -> Iterator[ModelGame]:
         model = self._model
         examples = self._read(data)
-        if self._encoding.task != "language_modeling":
+        if not self._task.generates:
             examples = match_labels(examples, output_names(model))
         corpus = Corpus(model, self._tokenizer, examples.items, self._encoding)
         training = [(module, module.training) for module in model.modules()]
@@ -140,31 +133,25 @@ class Pruner:
                 weight.requires_grad_(flag)
 
     def _read(self, data: Data) -> Examples:
-        task = self._encoding.task
         if isinstance(data, (str, os.PathLike)):
-            return read_examples(Source(language="", split="dev", files=[os.fspath(data)]), task)
+            return self._task.read(Source(language="", split="dev", files=[os.fspath(data)]))
         if not data:
             raise InputError("The list of examples is empty.")
         items = []
         for index, example in enumerate(data):
             texts, labels, origin = example.texts, example.labels, example.origin or f"example {index}"
-            shapes = {"token_classification": [(len(texts), len(texts))], "language_modeling": [(1, 0)]}
-            fits = len(texts) and (len(texts), len(labels)) in shapes.get(task, [(1, 1), (2, 1)])
-            if isinstance(texts, str) or isinstance(labels, str) or not fits:
-                raise InputError(
-                    f"{origin}: give a tuple of words with a tag each, or of one or two texts with one label; "
-                    "for a language model, of one text with no label."
-                )
+            if isinstance(texts, str) or isinstance(labels, str) or not self._task.fits(len(texts), len(labels)):
+                raise InputError(f"{origin}: give {self._task.shape}, the texts and the labels each as a tuple.")
             items.append(Example(tuple(texts), tuple(map(str, labels)), origin))
         return Examples(items)
 
 
-def _task_of(model: PreTrainedModel) -> TaskName:
+def _task_of(model: PreTrainedModel) -> Task:
     kind = family_of(model.config.model_type).kind
     if kind == "encoder-decoder":
         raise InputError("Pruner takes encoders and decoders. Score an encoder-decoder with the task translation.")
-    name = "language_modeling" if kind == "decoder" and model.can_generate() else task_of_class(type(model).__name__)
-    if name and TASKS[name].kind == kind:
-        return name
+    task = LANGUAGE_MODELING if kind == "decoder" and model.can_generate() else task_of_class(type(model).__name__)
+    if task and task.kind == kind:
+        return task
     classes = " or ".join(dict.fromkeys(task.auto_class for task in TASKS.values() if task.kind == kind))
     raise InputError(f"{type(model).__name__} has no task head to score. Load the model with {classes}.")

@@ -6,8 +6,8 @@ import sys
 from importlib.metadata import version
 from pathlib import Path
 
-from headprune.config.loading import load_study
 from headprune.errors import InputError
+from headprune.study.loading import load_study
 
 _PACKAGE = Path(__file__).parent
 
@@ -42,7 +42,7 @@ def main() -> None:
 def _init(file: Path) -> None:
     try:
         with file.open("x", encoding="utf-8") as handle:
-            handle.write((_PACKAGE / "config" / "starter.yaml").read_text(encoding="utf-8"))
+            handle.write((_PACKAGE / "study" / "starter.yaml").read_text(encoding="utf-8"))
     except OSError as error:
         raise InputError(f"{file}: {error.strerror}. Give another name: headprune init FILE") from None
     print(f"Wrote {file}. Edit it, then: headprune check {file}")
@@ -53,7 +53,7 @@ def _check(file: Path) -> None:
 
     plan = Plan(load_study([file]), [file])
     # Only now, so that a config error does not wait for torch.
-    from headprune.checking import check_study
+    from headprune.workflow.checking import check_study
 
     if problems := check_study(plan):
         raise InputError("\n".join(problems))

@@ -10,21 +10,21 @@ import headprune
 from headprune.artifacts.examples import Example
 from headprune.artifacts.heads import Layout
 from headprune.config.experiments import SoftMask
+from headprune.games.method_input import MethodInput
+from headprune.methods.running import fit_mask, rank_heads
 from headprune.models.anatomy import stack_layers
-from headprune.models.dropout import quick_dropout
-from headprune.models.hard_concrete import HardConcrete
 from headprune.models.relevance import relevance_rules
-from headprune.scoring.learned import soft_mask
-from headprune.scoring.methods import method_scores
+from headprune.training.dropout import quick_dropout
+from headprune.training.hard_concrete import HardConcrete
 
 WITH_LRP = [*(name for name in tiny.ARCHITECTURES if not name.endswith("conv")), *tiny_text.TRANSLATORS]
 
 
 def model_and_inputs(name, task=tiny.TEXTS):
-    pieces = tiny.tokenizer()("ba de ki lo mu", return_tensors="pt")["input_ids"]
+    tokens = tiny.tokenizer()("ba de ki lo mu", return_tensors="pt")["input_ids"]
     if name in tiny_text.TRANSLATORS:
-        return tiny_text.model(name), {"input_ids": pieces, "decoder_input_ids": pieces.flip(1), "use_cache": False}
-    return tiny.model(name, task), {"input_ids": pieces}
+        return tiny_text.model(name), {"input_ids": tokens, "decoder_input_ids": tokens.flip(1), "use_cache": False}
+    return tiny.model(name, task), {"input_ids": tokens}
 
 
 @pytest.mark.parametrize("name", WITH_LRP)
@@ -63,18 +63,18 @@ def test_lrp_shares_add_up_in_each_layer_and_a_cut_off_head_gets_none(name):
         game = tiny_text.game(tiny_text.with_scaled_columns(tiny_text.model(name), gates), tiny_text.examples(name, 6))
     else:
         game = tiny.game(tiny.with_scaled_columns(tiny.model(name), tiny.gates_with((1, 2)), name), tiny.examples(6))
-    shares = method_scores("lrp", game, 0).values.reshape(-1, tiny.HEADS)
+    shares = rank_heads("lrp", MethodInput(game, 0)).values.reshape(-1, tiny.HEADS)
     np.testing.assert_allclose(shares.sum(1), 1, rtol=1e-5)
     assert np.argwhere(shares == 0).tolist() == [[1, 2]]
 
 
-def test_confidence_is_the_mean_largest_weight_without_the_end_piece():
+def test_confidence_is_the_mean_largest_weight_without_the_end_token():
     model, items = tiny_text.model("t5"), tiny_text.examples("t5", 5)
-    found = method_scores("confidence", tiny_text.game(model, items), 0).values.reshape(-1, tiny.HEADS)
+    found = rank_heads("confidence", MethodInput(tiny_text.game(model, items), 0)).values.reshape(-1, tiny.HEADS)
     eager, peaks = tiny_text.model("t5", attn_implementation="eager"), []
     for item in items:
-        pieces, labels = (tiny.tokenizer()(text, return_tensors="pt").input_ids for text in item.texts + item.labels)
-        output = eager(pieces, labels=labels, output_attentions=True)
+        tokens, labels = (tiny.tokenizer()(text, return_tensors="pt").input_ids for text in item.texts + item.labels)
+        output = eager(tokens, labels=labels, output_attentions=True)
         encoder, decoder, cross = (
             torch.cat(each) for each in (output.encoder_attentions, output.decoder_attentions, output.cross_attentions)
         )
@@ -100,15 +100,15 @@ def test_lahis_follows_its_formula_on_an_encoder():
         logits = (tiny.stock_logits(edited, item) for item in tiny.examples(10))
         return np.array(list(map(torch.nn.functional.cross_entropy, logits, labels)))
 
-    slopes = np.array([(losses(1 + step) - losses(1 - step)) / 0.02 for step in steps])
-    expected = np.abs(slopes).mean(1) * (slopes < 0).mean(1)
-    np.testing.assert_allclose(method_scores("lahis", game, 0).values, expected, atol=1e-3)
+    gradients = np.array([(losses(1 + step) - losses(1 - step)) / 0.02 for step in steps])
+    expected = np.abs(gradients).mean(1) * (gradients < 0).mean(1)
+    np.testing.assert_allclose(rank_heads("lahis", MethodInput(game, 0)).values, expected, atol=1e-3)
 
 
 def test_a_soft_mask_moves_only_its_gates_and_lowers_the_loss():
     texts = [Example((text,), ()) for text in tiny_text.sentences(16, tiny_text.LANGUAGES["de"])]
     game = tiny_text.game(tiny_text.planted_decoder(), texts)
-    mask = soft_mask(game, method_scores("lahis", game, 0).values, SoftMask(gates=2), 0)
+    mask = fit_mask("soft", MethodInput(game, 0, SoftMask(gates=2), rank_heads("lahis", MethodInput(game, 0))))
     assert set(map(tuple, np.argwhere(mask.gates != 1))) == {tiny_text.LANGUAGE_HEADS["de"], tiny_text.GENERAL_HEAD}
     before, after = game.score(np.stack([np.ones_like(mask.gates), mask.gates]), "perplexity")
     assert after < before
@@ -127,7 +127,7 @@ def test_hard_concrete_draws_are_open_as_often_as_the_penalty_assumes():
 
 def test_l0_gates_keep_the_heads_that_the_loss_needs():
     texts = [Example((text,), ()) for text in tiny_text.sentences(32, tiny_text.LANGUAGES["es"])]
-    values = method_scores("l0", tiny_text.game(tiny_text.planted_decoder(), texts), 0).values
+    values = rank_heads("l0", MethodInput(tiny_text.game(tiny_text.planted_decoder(), texts), 0)).values
     assert {divmod(head, 4) for head in np.flatnonzero(values > 0)} == {(2, 0), tiny_text.GENERAL_HEAD}
 
 

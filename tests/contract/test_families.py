@@ -8,8 +8,8 @@ import torch
 import transformers
 
 import headprune
-from headprune.games.hooked import HookedEngine
-from headprune.games.packed import PackedEngine
+from headprune.engines.hooked import HookedEngine
+from headprune.engines.packed import PackedEngine
 from headprune.models.families import FAMILIES
 from headprune.models.masking import fold_mask
 
@@ -90,7 +90,7 @@ def test_the_fast_path_equals_the_plain_one(architecture, task, padded):
     np.testing.assert_array_equal(fast.play(rows, variants), plain.play(rows, variants))
     for objective in ("loss", "smooth_metric"):
         np.testing.assert_allclose(
-            fast.slopes(rows, variants[0], objective), plain.slopes(rows, variants[0], objective), atol=1e-4
+            fast.gradients(rows, variants[0], objective), plain.gradients(rows, variants[0], objective), atol=1e-4
         )
 
 
@@ -110,8 +110,8 @@ def test_bf16_stays_close_to_fp32(architecture):
     model, items, gates = tiny.model(architecture), tiny.examples(9), np.ones((1, 9, SIZE))
     half, full = tiny.game(model, items, dtype=torch.bfloat16), tiny.game(model, items)
     assert 0 < (engine_logits(half, gates, [0]) - engine_logits(full, gates, [0])).abs().mean() < 0.05
-    slopes = [game.slopes(np.arange(9), gates[0], "smooth_metric").ravel() for game in (half, full)]
-    assert np.corrcoef(slopes)[0, 1] > 0.95
+    gradients = [game.gradients(np.arange(9), gates[0], "smooth_metric").ravel() for game in (half, full)]
+    assert np.corrcoef(gradients)[0, 1] > 0.95
     assert model.dtype == torch.float32
 
 

@@ -15,8 +15,8 @@ GREEDY = {"max_new_tokens": 6, "do_sample": False, "forced_eos_token_id": None}
 
 
 def batch(name):
-    pieces = tiny.tokenizer()(["ba de ki lo", "mu na bo ka"], return_tensors="pt")["input_ids"]
-    return {"input_ids": pieces} | ({"decoder_input_ids": pieces.flip(1)} if name in tiny_text.TRANSLATORS else {})
+    tokens = tiny.tokenizer()(["ba de ki lo", "mu na bo ka"], return_tensors="pt")["input_ids"]
+    return {"input_ids": tokens} | ({"decoder_input_ids": tokens.flip(1)} if name in tiny_text.TRANSLATORS else {})
 
 
 @EVERY_FAMILY
@@ -35,11 +35,11 @@ def test_gates_equal_scaled_columns_and_fold_into_them(name):
 
 @EVERY_FAMILY
 def test_gates_hold_while_generating_with_a_cache(name):
-    model, gates, pieces = tiny_text.model(name), tiny_text.random_gates(name), batch(name)["input_ids"]
+    model, gates, tokens = tiny_text.model(name), tiny_text.random_gates(name), batch(name)["input_ids"]
     options = GREEDY | {"min_new_tokens": 6, "output_logits": True, "return_dict_in_generate": True}
-    expected = tiny_text.with_scaled_columns(model, gates).generate(pieces, use_cache=False, **options)
+    expected = tiny_text.with_scaled_columns(model, gates).generate(tokens, use_cache=False, **options)
     with headprune.apply_mask(model, gates):
-        gated = model.generate(pieces, use_cache=True, **options)
+        gated = model.generate(tokens, use_cache=True, **options)
     torch.testing.assert_close(torch.stack(gated.logits), torch.stack(expected.logits), atol=1e-3, rtol=0)
 
 
@@ -62,7 +62,7 @@ def test_a_game_gives_the_stock_likelihood_though_it_reuses_layers(name):
 def test_each_example_gets_its_own_gradient(name, checkpointing):
     model, items = tiny_text.model(name), tiny_text.examples(name, 4)
     game = tiny_text.game(model, items, checkpointing=checkpointing)
-    for item, found in zip(items, game.slopes(np.arange(4), np.ones((4, game.size)), "loss"), strict=True):
+    for item, found in zip(items, game.gradients(np.arange(4), np.ones((4, game.size)), "loss"), strict=True):
         gates = torch.ones(game.layout.shape, requires_grad=True)
         with headprune.apply_mask(model, gates):
             tiny_text.stock_loss(model, item)[0].backward()
@@ -91,6 +91,6 @@ def test_a_batch_of_translations_equals_stock_generation_one_by_one(name):
     edited, start = tiny_text.with_scaled_columns(model, gates), [model.config.decoder_start_token_id, 0]
     assert [stack for stack, _ in game.layout.stacks] == ["encoder", "decoder", "cross"]
     for item, (said,) in zip(items, game.predict(gates[None])[0], strict=True):
-        pieces = tokenizer(item.texts[0], return_tensors="pt")["input_ids"]
-        translation = edited.generate(pieces, decoder_input_ids=torch.tensor([start]), **GREEDY)[0]
+        tokens = tokenizer(item.texts[0], return_tensors="pt")["input_ids"]
+        translation = edited.generate(tokens, decoder_input_ids=torch.tensor([start]), **GREEDY)[0]
         assert said == tokenizer.decode(translation, skip_special_tokens=True).strip()

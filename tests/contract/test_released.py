@@ -1,8 +1,10 @@
 """What was written against a release, or stored by one, keeps working. Files in tests/released/ are never remade."""
 
 import inspect
+import json
 import shutil
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import pandas as pd
@@ -14,13 +16,16 @@ from table_game import TableGame, population
 import headprune
 from headprune.artifacts.examples import Examples
 from headprune.artifacts.ledger import Ledger
-from headprune.artifacts.outcomes import UNPRUNED, Outcomes, Run
-from headprune.config.loading import section_of
-from headprune.config.options import Shapley
-from headprune.config.study import Study
+from headprune.artifacts.outcomes import UNPRUNED, Condition, Outcomes
+from headprune.artifacts.records import AttentionView, Diagnostics
+from headprune.config.options import Finetune, Shapley
 from headprune.scoring.flip import flip
 from headprune.scoring.permutation import permutation
 from headprune.scoring.sampling import Sampler
+from headprune.scoring.shapley import open_ledger
+from headprune.study.loading import load_study, section_of
+from headprune.study.schema import Study
+from headprune.training.finetuning import tuned_model
 
 RELEASED = Path(__file__).parents[1] / "released"
 STORED = pytest.mark.parametrize("folder", sorted(RELEASED.glob("formats-*")), ids=lambda folder: folder.name)
@@ -84,11 +89,39 @@ def test_stored_examples_and_outcomes_open_whole(folder):
     assert examples == Examples([headprune.Example(("ba", "一"), ("NOUN", "VERB"))], ["a notice"])
     assert (outcomes.language, outcomes.labels, outcomes.gold[0].tolist()) == ("zh", tiny.LABELS, [0, 1])
     predicted = {run: ids[0].tolist() for run, ids in outcomes.predicted.items()}
-    assert predicted == {UNPRUNED: [0, 2], Run("shapley", "zh", 1): [0, 1]}
+    assert predicted == {UNPRUNED: [0, 2], Condition("shapley", "zh", 1): [0, 1]}
 
 
 def test_released_config_keys_remain():
     assert set((RELEASED / "config_keys.txt").read_text().split()) <= set(config_keys(Study))
+
+
+@pytest.mark.parametrize("name", ["encoder", "decoder", "translator"])
+def test_released_config_defaults_remain(name):
+    now = pd.json_normalize(load_study([RELEASED / f"studies/{name}.yaml"]).model_dump(mode="json")).iloc[0].to_dict()
+    released = json.loads((RELEASED / f"studies/{name}-settings.json").read_text())
+    assert {key: now[key] for key in released} == released
+
+
+def test_state_is_still_looked_for_under_its_released_name(tmp_path):
+    sentences = [headprune.Example(("ba", "一二", "de"), tuple(tiny.LABELS))] * 2
+    game, folder = tiny.game(fixed_model(), sentences), tmp_path / "model"
+    assert (
+        open_ledger(tmp_path / "zh.shapley", game, "weights", Shapley(), 0).path.name
+        == "zh.shapley-b0a350e887fb74d9.npz"
+    )
+    tiny.save(game.model, folder)
+    with mock.patch("headprune.training.finetuning.model_fingerprint", return_value="weights"):
+        tuned_model(folder, sentences, tiny.LABELS, game.corpus.encoding, Finetune(steps=1), 0, game.device, tmp_path)
+    assert [path.name for path in tmp_path.glob("*.pt")] == ["finetune-f38a08d27ae828e7.pt"]
+
+
+def test_stored_records_that_say_pieces_open_whole():
+    view, found = (
+        AttentionView.load(RELEASED / "formats-1/view.json"),
+        Diagnostics.load(RELEASED / "formats-1/diagnostics.json"),
+    )
+    assert (view.tokens, found.dev.tokens, found.warnings) == (["ba", "de"], 9, ["a warning"])
 
 
 @pytest.mark.parametrize(

@@ -6,14 +6,14 @@ import pytest
 import tiny
 from scipy import stats
 
-from headprune.analyses.attention import attention_view
-from headprune.analyses.comparisons import correlations, head_types, mask_overlap
 from headprune.artifacts.heads import Layout, ModelIdentity
-from headprune.artifacts.masks import Mask, closing
+from headprune.artifacts.masks import Mask, gates_closing
 from headprune.artifacts.records import AttentionView
 from headprune.artifacts.scores import HeadScores
 from headprune.artifacts.tables import read_table, write_table
-from headprune.metrics import METRICS
+from headprune.experiments.shapley.attention import attention_view
+from headprune.experiments.shapley.comparisons import correlations, head_types, mask_overlap
+from headprune.metrics.table import METRICS
 from headprune.report.attention_views import draw_attention
 from headprune.report.maps import head_states
 from headprune.report.score_tables import as_latex, score_table
@@ -45,13 +45,13 @@ def test_agnostic_and_specific_heads():
 
 
 def test_mask_overlap():
-    masks = [Mask(closing(heads, MODEL.layout), MODEL) for heads in ([1, 2], [1, 2], [2, 3, 4])]
+    masks = [Mask(gates_closing(heads, MODEL.layout), MODEL) for heads in ([1, 2], [1, 2], [2, 3, 4])]
     assert mask_overlap("zh", masks) == {"language": "zh", "pruned": "2 2 3", "in_all": 1, "in_any": 4, "jaccard": 0.5}
 
 
 def test_a_map_tells_heads_apart():
     found = scores(np.array([-2, -2, 0.1, 2, -2] + [0] * 43), ["exact"] * 4 + ["screen"] * 44)
-    states = head_states(found, Mask(closing([0], MODEL.layout), MODEL))
+    states = head_states(found, Mask(gates_closing([0], MODEL.layout), MODEL))
     assert states[:5].tolist() == ["pruned", "harmful, kept", "undecided", "helpful", "screen only"]
 
 
@@ -64,15 +64,15 @@ def test_a_head_built_to_attend_to_separators_is_found():
     attention.key.weight[:8, 0], attention.key.weight[8:16, 0] = 3, -3
     view = attention_view(tiny.game(model, tiny.examples(12), batch_tokens=50), tiny.tokenizer(), "en", example=3)
     assert view.separator_share[:2] == [1, 0]
-    assert {view.pieces[target] for target in view.targets[0]} <= {"<s>", "</s>"}
+    assert {view.tokens[target] for target in view.targets[0]} <= {"<s>", "</s>"}
 
 
-def test_pieces_stay_text_in_attention_views():
-    pieces = ["</text><script>", "&amp;", "كتاب", "\x07"]
-    view = AttentionView(language="ar", pieces=pieces, targets=[[0, 0, 1, 2]], weights=[[1] * 4], separator_share=[0])
+def test_tokens_stay_text_in_attention_views():
+    tokens = ["</text><script>", "&amp;", "كتاب", "\x07"]
+    view = AttentionView(language="ar", tokens=tokens, targets=[[0, 0, 1, 2]], weights=[[1] * 4], separator_share=[0])
     root = ElementTree.fromstring(draw_attention([view], {0: "Layer 0"}))
     texts = [element.text.strip("\u2068\u2069") for element in root.findall(".//{*}text")]
-    assert texts[2::2] == [*pieces[:3], "\ufffd"]
+    assert texts[2::2] == [*tokens[:3], "\ufffd"]
 
 
 @pytest.mark.parametrize(

@@ -3,10 +3,10 @@ from pathlib import Path
 
 import pytest
 
-from headprune.config.loading import load_study
-from headprune.config.reference import reference
 from headprune.config.sources import find_source
 from headprune.errors import InputError
+from headprune.study.loading import load_study
+from headprune.study.reference import reference
 
 ROOT = Path(__file__).parents[2]
 MINIMAL = "name: 2.10\ntask: text_classification\nmodel: m\nlanguages: [no, en]\ndata: {dev: d, test: t, train: x}\n"
@@ -81,7 +81,7 @@ def test_one_key_turns_the_hub_into_a_folder(tmp_path):
 
 @pytest.mark.parametrize(
     "path",
-    [ROOT / "config.yaml", ROOT / "src/headprune/config/starter.yaml", *ROOT.glob("examples/*.yaml")],
+    [ROOT / "config.yaml", ROOT / "src/headprune/study/starter.yaml", *ROOT.glob("examples/*.yaml")],
     ids=lambda path: path.name,
 )
 def test_shipped_configs_are_valid(path):

@@ -4,8 +4,8 @@ import tiny
 
 from headprune.artifacts.examples import Example, Examples
 from headprune.config.options import Encoding
-from headprune.diagnostics import at_chance, dev_far_above_test, diagnose, shared_examples
-from headprune.evaluation import evaluate
+from headprune.evaluation.diagnostics import at_chance, dev_far_above_test, diagnose, shared_examples
+from headprune.evaluation.testing import evaluate
 
 NLI = ["entailment", "neutral", "contradiction"]
 

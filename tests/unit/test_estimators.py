@@ -75,10 +75,10 @@ def test_repeated_examples_in_a_cluster_do_not_narrow_the_interval():
     assert width(np.arange(50).repeat(8)) > 2 * width(np.arange(400))
 
 
-def test_the_screen_is_the_mean_of_the_slopes_at_both_ends():
+def test_the_screen_is_the_mean_of_the_gradients_at_both_ends():
     game = whole_game()
-    # The slope of 3g² - g is -1 when closed and 5 when open; the marginal is 2.
-    game.slopes = lambda rows, gates, objective: (6.0 * gates - 1) * game.denominators[rows, None]
+    # The gradient of 3g² - g is -1 when closed and 5 when open; the marginal is 2.
+    game.gradients = lambda rows, gates, objective: (6.0 * gates - 1) * game.denominators[rows, None]
     np.testing.assert_allclose(screen(Sampler(game, 0.5, 0), 300)["value"], 2)
 
 
@@ -138,6 +138,6 @@ def test_counted_answers_nominate_the_erratic_head_and_a_log_likelihood_the_sure
     noise = np.random.default_rng(0).normal(size=(64, 3))
     effects = np.array([1, -0.05, 0.01]) + (noise - noise.mean(0)) * [30, 0.01, 0.01]
     game = TableGame(effects @ ((np.arange(8) >> np.arange(3)[:, None]) & 1), np.ones(64), np.arange(64))
-    game.resolution, game.slopes = resolution, lambda rows, *_: effects[rows]
+    game.resolution, game.gradients = resolution, lambda rows, *_: effects[rows]
     table = screened(Sampler(game, 0, 0), Shapley(samples=64, screen_samples=256, candidates=1))
     assert table.index[table["source"] == "exact"].tolist() == [nominee]

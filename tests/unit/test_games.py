@@ -1,11 +1,18 @@
 import numpy as np
 import pytest
 import tiny
+import tiny_text
 import torch
+from accelerate import dispatch_model
+from accelerate.hooks import AlignDevicesHook, add_hook_to_module
 from torch.utils.flop_counter import FlopCounterMode
 
-from headprune.games.batching import length_sorted_batches
-from headprune.games.packed import PackedEngine
+from headprune.artifacts.examples import Examples
+from headprune.config.options import Compute
+from headprune.engines.batching import length_sorted_batches
+from headprune.engines.packed import PackedEngine
+from headprune.games.loading import GameMaker
+from headprune.models.anatomy import layers_of
 from headprune.models.devices import claim_device
 
 SIZE = tiny.LAYERS * tiny.HEADS
@@ -55,7 +62,7 @@ def test_predictions_come_back_in_the_order_of_the_masks():
 @pytest.mark.parametrize("architecture", ["bert", "deberta-v3"])
 def test_flops_agree_with_torchs_counter(architecture, monkeypatch):
     # The counter does not know oneDNN's operators.
-    monkeypatch.setattr("headprune.games.dense._can_prepack", lambda *_: False)
+    monkeypatch.setattr("headprune.engines.dense._can_prepack", lambda *_: False)
     game = tiny.game(tiny.model(architecture), tiny.examples(20), dtype=torch.bfloat16)
     assert game.engine
     with FlopCounterMode(display=False) as counter:
@@ -72,6 +79,26 @@ def test_the_inner_loop_never_reads_a_value_on_the_host(architecture):
     slots = corpus.slots(rows, torch.device("meta"))
     gates = torch.ones(3, 6, tiny.LAYERS, tiny.HEADS, device="meta")
     assert [each.shape for each in engine.logits(corpus, rows, slots, gates, [0, 2, 1])] == [(len(slots.gold), 3)] * 3
+
+
+@pytest.mark.parametrize("name", ["llama", "t5"])
+def test_a_model_under_a_device_map_plays_the_same_game_and_keeps_its_hooks(name, tmp_path):
+    items, plain = tiny_text.examples(name, 5), tiny_text.game(tiny_text.model(name), tiny_text.examples(name, 5))
+    compute = Compute(device="cpu", device_map="auto", gradient_checkpointing=True)
+    loaded = GameMaker(tiny.save(plain.model, tmp_path), plain.corpus.task.name, "fp32", compute)
+    # On several devices, accelerate gives each layer a forward of its own. One CPU needs none, so it is asked.
+    dispatch_model(loaded.model, {"": "cpu"}, force_hooks=True)
+    for layer in layers_of(loaded.model):
+        add_hook_to_module(layer, AlignDevicesHook("cpu"))
+    forwards = [vars(layer)["forward"] for layer in layers_of(loaded.model)]
+    game, rows = loaded(Examples(items), plain.corpus.encoding), np.arange(5)
+    gates = np.ones((2, 5, game.size))
+    gates[1, :, tiny.HEADS] = 0
+    np.testing.assert_allclose(game.play(rows, gates), plain.play(rows, gates), rtol=1e-5)
+    np.testing.assert_allclose(
+        game.gradients(rows, gates[1], "loss"), plain.gradients(rows, gates[1], "loss"), atol=1e-5
+    )
+    assert [vars(layer)["forward"] for layer in layers_of(loaded.model)] == forwards
 
 
 def test_jobs_take_different_devices_before_they_share_one(tmp_path):

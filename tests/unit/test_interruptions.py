@@ -14,15 +14,15 @@ import torch
 from headprune.artifacts import ledger
 from headprune.artifacts.files import write_text
 from headprune.config.options import Finetune, Shapley
-from headprune.models import training
 from headprune.scoring.shapley import shapley_scores
+from headprune.training import loop
 
 
 def killed(work, owner, name, calls):
     """Run `work` in a child that saves at every chance, and is killed on entering `owner.name` once too often."""
 
     def child():
-        ledger.SAVE_EVERY_SECONDS = training.SAVE_EVERY_SECONDS = 0
+        ledger.SAVE_EVERY_SECONDS = loop.SAVE_EVERY_SECONDS = 0
         original, left = getattr(owner, name), iter(range(calls))
 
         def counted(*arguments, **options):
@@ -58,7 +58,7 @@ def sample(state, estimator="screened"):
 
 def tune(state):
     model = tiny.model().requires_grad_()
-    training.train(
+    loop.train(
         model,
         tiny.game(model, tiny.examples(30)).corpus,
         Finetune(steps=12, batch_size=4, learning_rate=1e-3),

@@ -5,31 +5,31 @@ import pytest
 import tiny
 import tiny_text
 
-from headprune.analyses.roles import RoleDetector, Sentence
-from headprune.analyses.sentences import encode_trees, model_roles
 from headprune.artifacts.trees import Tree
 from headprune.config.data import Source
 from headprune.config.options import Encoding
 from headprune.data.trees import read_trees
 from headprune.errors import InputError
+from headprune.experiments.head_roles.roles import RoleDetector, Sentence
+from headprune.experiments.head_roles.sentences import encode_trees, model_roles
 
 RARE_FROM = 1000
 
 
 def make_sentence(random, index):
-    """Twelve words of one or two pieces. An adjective precedes its noun; subject and verb are anywhere."""
+    """Twelve words of one or two tokens. An adjective precedes its noun; subject and verb are anywhere."""
     governors, relations = [-1] * 12, ["dep"] * 12
     subject, verb = random.choice(range(2, 12), 2, replace=False).tolist()
     governors[subject], relations[subject] = verb, "nsubj"
     governors[0], relations[0] = 1, "amod"
     words = np.repeat(np.arange(12), random.integers(1, 3, 12)).tolist()
-    pieces = random.integers(5, 15, len(words)).tolist()
-    pieces[random.integers(len(words))] = RARE_FROM + index
-    return Sentence(Tree(words=["w"] * 12, governors=governors, relations=relations), [0, *pieces, 2], [-1, *words, -1])
+    tokens = random.integers(5, 15, len(words)).tolist()
+    tokens[random.integers(len(words))] = RARE_FROM + index
+    return Sentence(Tree(words=["w"] * 12, governors=governors, relations=relations), [0, *tokens, 2], [-1, *words, -1])
 
 
 def attention(sentence, random):
-    words, count = np.array(sentence.words), len(sentence.pieces)
+    words, count = np.array(sentence.words), len(sentence.tokens)
     weights = random.random((7, count, count)) * 0.1
     places, subject = np.arange(count), sentence.tree.relations.index("nsubj")
     verb = sentence.tree.governors[subject]
@@ -37,7 +37,7 @@ def attention(sentence, random):
     weights[1, places, (places + 1) % count] = random.random(count) < 0.8
     weights[2][np.ix_(words == subject, words == verb)] = 1
     weights[3][np.ix_(words == verb, words == subject)] = 1
-    weights[4, :, np.argmax(sentence.pieces)] = 1
+    weights[4, :, np.argmax(sentence.tokens)] = 1
     weights[5, :, -1] = 1
     return weights / weights.sum(-1, keepdims=True)
 
@@ -65,17 +65,17 @@ def test_a_relation_that_a_fixed_offset_finds_makes_no_head_syntactic(table):
     assert table["nsubj_up"][2] == 1
 
 
-def test_pieces_map_to_words_after_a_prompt():
+def test_tokens_map_to_words_after_a_prompt():
     tree = Tree(words=["ba", "xy", "\u200b", "de"], governors=[], relations=[])
     encoding = Encoding(task="translation", prompt="ki lo {text}")
     (sentence,) = encode_trees(tiny_text.model("t5"), tiny.tokenizer(), [tree], encoding)
-    assert sentence.pieces == tiny.tokenizer()("ki lo ba xy de")["input_ids"]
+    assert sentence.tokens == tiny.tokenizer()("ki lo ba xy de")["input_ids"]
     assert sentence.words == [-1, -1, -1, 0, 1, 1, 1, 3, -1]
 
 
 def test_a_model_whose_head_looks_one_back_is_positional():
     model = tiny_text.model("t5")
-    # Bucket 1 holds the previous piece.
+    # Bucket 1 holds the previous token.
     model.encoder.block[0].layer[0].SelfAttention.relative_attention_bias.weight[1, 2] = 100
     trees = [Tree(words=text.split(), governors=[], relations=[]) for text in tiny_text.sentences(30)]
     table = model_roles(model, tiny.tokenizer(), trees, Encoding(task="translation"))
@@ -88,7 +88,7 @@ def test_a_batch_gives_each_family_the_peaks_of_its_sentences_alone(name, monkey
     model = tiny.model(name) if name in tiny.ARCHITECTURES else tiny_text.model(name)
     trees = [Tree(words=text.split(), governors=[], relations=[]) for text in tiny_text.sentences(8)]
     batched = model_roles(model, tiny.tokenizer(), trees, Encoding(task=tiny.TAGGING))
-    monkeypatch.setattr("headprune.analyses.sentences._BATCH_TOKENS", 1)
+    monkeypatch.setattr("headprune.experiments.head_roles.sentences._BATCH_TOKENS", 1)
     alone = model_roles(model, tiny.tokenizer(), trees, Encoding(task=tiny.TAGGING))
     assert batched[["offset_share", "rare_share"]].equals(alone[["offset_share", "rare_share"]])
 

@@ -7,7 +7,7 @@ from headprune.artifacts.scores import HeadScores
 from headprune.config.options import Selection
 from headprune.errors import InputError
 from headprune.scoring.chance import random_scores
-from headprune.selection import lowest, select
+from headprune.selection.rules import lowest, select
 
 MODEL = ModelIdentity("tiny", "bert", Layout((("encoder", 2),), 3), ("0",))
 COLUMNS = {

@@ -4,11 +4,11 @@ from scipy import stats
 from seqeval.metrics import f1_score as entity_f1
 from sklearn.metrics import accuracy_score, f1_score
 
-from headprune.artifacts.outcomes import UNPRUNED, Outcomes, Run
+from headprune.artifacts.outcomes import UNPRUNED, Condition, Outcomes
 from headprune.config.options import Bootstrap
 from headprune.errors import InputError
-from headprune.metrics import METRICS, check_labels
-from headprune.statistics import holm, paired_bootstrap, summarise
+from headprune.evaluation.significance import holm, paired_bootstrap, summarise
+from headprune.metrics.table import METRICS, check_labels
 
 ACCURACY = METRICS["accuracy"].score
 TAGS = ["O", "B-PER", "I-PER", "B-LOC", "I-LOC"]
@@ -90,7 +90,7 @@ def test_holm_on_a_worked_example():
 def test_the_summary_uses_the_real_metric_and_averages_random_masks(tmp_path):
     random = np.random.default_rng(0)
     gold = [random.integers(5, size=8) for _ in range(60)]
-    runs = [UNPRUNED, Run("random", "no", 2, 0), Run("random", "no", 2, 1)]
+    runs = [UNPRUNED, Condition("random", "no", 2, 0), Condition("random", "no", 2, 1)]
     said = {run: noisy_tags(random, gold, share, 5) for run, share in zip(runs, (0.5, 0.1, 0.3), strict=True)}
     Outcomes("no", TAGS, np.arange(60), gold, said, {}).save(tmp_path / "no.parquet")
     (row,) = summarise([Outcomes.load(tmp_path / "no.parquet")], "macro_f1", Bootstrap(), 0).to_dict("records")

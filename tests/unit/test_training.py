@@ -3,7 +3,7 @@ import tiny
 
 from headprune.artifacts.examples import Example
 from headprune.config.options import Finetune
-from headprune.models.training import train
+from headprune.training.loop import train
 
 
 @pytest.mark.parametrize(("rate", "warns"), [(1e-9, True), (1e-2, False)])

@@ -3,33 +3,56 @@
 import os
 import signal
 import subprocess
-import time
 
+import numpy as np
 import pandas as pd
 import tiny
 from studies import HARMFUL
 
+from headprune.artifacts.ledger import Ledger
+from headprune.artifacts.scores import HeadScores
+
 SCORES = "results/tiny/scores/shapley/en.parquet"
 
 
-def test_a_run_killed_while_sampling_gives_the_same_table(finished):
-    expected = pd.read_parquet(finished.folder / SCORES)
+# Every Python process of the run loads this. It saves at every chance, and kills the whole run after the third save.
+KILLER = """
+import itertools, os, signal
+from headprune.artifacts import ledger
+
+ledger.SAVE_EVERY_SECONDS, save, saves = 0, ledger.Ledger.save, itertools.count(1)
+
+def save_and_die(self):
+    save(self)
+    if next(saves) == 3:
+        os.killpg(os.getsid(0), signal.SIGKILL)
+
+ledger.Ledger.save = save_and_die
+"""
+
+
+def test_a_run_killed_while_sampling_measures_only_the_rest_and_gives_the_same_table(finished, tmp_path):
+    expected = HeadScores.load(finished.folder / SCORES)
     for path in [finished.folder / SCORES, *finished.results.glob("state/*")]:
         path.unlink()
-    log = finished.results / "logs/shapley/en.log"
-    log.unlink()
-    process = subprocess.Popen(
-        finished.command(SCORES, "--cores", "1"), cwd=finished.folder, start_new_session=True, stderr=subprocess.DEVNULL
+    (tmp_path / "sitecustomize.py").write_text(KILLER)
+    killed = subprocess.run(
+        finished.command(SCORES, "--cores", "1"),
+        cwd=finished.folder,
+        env=os.environ | {"PYTHONPATH": str(tmp_path)},
+        start_new_session=True,
+        capture_output=True,
     )
-    while not log.exists():
-        assert process.poll() is None
-        time.sleep(0.05)
-    os.killpg(process.pid, signal.SIGKILL)
-    process.wait()
+    assert killed.returncode == -signal.SIGKILL
     assert not (finished.folder / SCORES).exists()
+    (state,) = finished.results.glob("state/en.shapley-*.npz")
+    assert 0 < Ledger(state).cost["flops"] < expected.about["flops"]
     finished.run("--unlock")
     finished.run(SCORES, "--rerun-incomplete")
-    pd.testing.assert_frame_equal(pd.read_parquet(finished.folder / SCORES), expected, check_exact=True)
+    resumed = HeadScores.load(finished.folder / SCORES)
+    pd.testing.assert_frame_equal(resumed.table, expected.table, check_exact=True)
+    assert resumed.about["flops"] == expected.about["flops"]
+    assert sum(name.startswith("cost:") for name in np.load(state)) == 2, "both jobs must have measured"
 
 
 def test_saved_state_is_not_used_for_a_replaced_checkpoint(finished):

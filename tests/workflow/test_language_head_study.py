@@ -70,12 +70,12 @@ def test_each_experiment_has_its_random_control_and_its_section(study):
 
 
 def test_the_soft_mask_applies_and_exports(study):
-    model, pieces = tiny_text.planted_decoder(), tiny.tokenizer()("ka ke ki", return_tensors="pt")["input_ids"]
+    model, tokens = tiny_text.planted_decoder(), tiny.tokenizer()("ka ke ki", return_tensors="pt")["input_ids"]
     with headprune.apply_mask(model, study.results / "masks/soft/de.json"):
-        gated = model(pieces).logits
-    assert not torch.allclose(gated, model(pieces).logits)
+        gated = model(tokens).logits
+    assert not torch.allclose(gated, model(tokens).logits)
     exported = transformers.AutoModelForCausalLM.from_pretrained(study.results / "export/de")
-    torch.testing.assert_close(exported(pieces).logits, gated)
+    torch.testing.assert_close(exported(tokens).logits, gated)
 
 
 def test_no_soft_mask_needs_the_test_text_or_shapley_values(study):

@@ -69,6 +69,23 @@ def test_changing_the_bootstrap_reruns_only_the_summary(finished):
     assert {"summarise"} <= finished.configure(bootstrap={"resamples": 500}).planned() <= SUMMARIES
 
 
+def test_a_higher_stage_number_reruns_that_stage_and_those_after_it(finished, tmp_path, monkeypatch):
+    raised = "from headprune.artifacts.versions import ALGORITHMS\nALGORITHMS['evaluation'] += 1\n"
+    (tmp_path / "sitecustomize.py").write_text(raised)
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+    jobs = finished.planned()
+    assert {"evaluate:en", "evaluate:no", "summarise"} <= jobs
+    assert rules(jobs - SUMMARIES) == {"evaluate", "diagnose"}
+
+
+def test_a_command_that_is_worded_differently_reruns_nothing(finished, tmp_path, monkeypatch):
+    reworded = "from headprune.workflow import commands as c\nc.command = lambda script: 'exit 1'\n"
+    (tmp_path / "sitecustomize.py").write_text(reworded)
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+    assert finished.planned() == set()
+    assert "exit 1" in finished.run("-n", "--printshellcmds", "--forcerun", "summarise")
+
+
 def test_a_checkpoint_replaced_in_place_reruns_every_language(finished):
     weights = finished.folder / "model/model.safetensors"
     before = weights.stat()

@@ -2,9 +2,7 @@
 
 from dataclasses import dataclass, field
 
-import pandas as pd
-
-from headprune.artifacts.files import StrPath, read_parquet, write_parquet
+from headprune.artifacts.files import StrPath
 
 FORMAT_VERSION = 1
 
@@ -31,12 +29,19 @@ class Examples:
     """What was skipped or assumed on the way here, in sentences for the user."""
 
     def save(self, path: StrPath) -> None:
+        # Imported late: the task rows name this class, and a dry run must not wait for pandas.
+        import pandas as pd
+
+        from headprune.artifacts.parquet import write_parquet
+
         rows = [(list(item.texts), list(item.labels), item.origin) for item in self.items]
         frame = pd.DataFrame(rows, columns=["texts", "labels", "origin"])
         write_parquet(path, frame, {"notices": self.notices}, FORMAT_VERSION)
 
     @classmethod
     def load(cls, path: StrPath) -> "Examples":
+        from headprune.artifacts.parquet import read_parquet
+
         frame, about = read_parquet(path, FORMAT_VERSION)
         rows = zip(frame["texts"], frame["labels"], frame["origin"], strict=True)
         return cls([Example(tuple(texts), tuple(labels), origin) for texts, labels, origin in rows], about["notices"])

@@ -9,10 +9,6 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-import pandas as pd
-import pyarrow as pa
-import pyarrow.parquet as pq
-
 from headprune.errors import InputError
 
 StrPath = str | os.PathLike[str]
@@ -51,11 +47,13 @@ def remove_partials(path: Path) -> None:
 
 
 def write_text(path: StrPath, text: str) -> None:
+    """Whole or not at all."""
     with atomic(path) as scratch:
         scratch.write_text(text, encoding="utf-8")
 
 
 def check_version(path: StrPath, record: Any, supported: int) -> None:
+    """Refuses a record that headprune did not write, or that a later release did."""
     version = record.get("format_version") if isinstance(record, dict) else None
     if not isinstance(version, int):
         raise InputError(f"{path} has no format_version, so headprune did not write it. Check the path.")
@@ -68,27 +66,10 @@ def write_json(path: StrPath, record: dict[str, Any], version: int) -> None:
 
 
 def read_json(path: StrPath, version: int) -> dict[str, Any]:
+    """`version` is the latest that this release reads."""
     try:
         record = json.loads(Path(path).read_text(encoding="utf-8-sig"))
     except (OSError, ValueError) as error:
         raise InputError(f"{path} cannot be read as JSON ({error}). Check the path, or make it again.") from error
     check_version(path, record, version)
     return record
-
-
-def write_parquet(path: StrPath, frame: pd.DataFrame, about: dict[str, Any], version: int) -> None:
-    table = pa.Table.from_pandas(frame, preserve_index=False)
-    metadata = {"headprune": json.dumps({"format_version": version, **about}, sort_keys=True)}
-    with atomic(path) as scratch:
-        pq.write_table(table.replace_schema_metadata(metadata), scratch)
-
-
-def read_parquet(path: StrPath, version: int) -> tuple[pd.DataFrame, dict[str, Any]]:
-    try:
-        table = pq.read_table(path)
-    except (OSError, pa.ArrowException) as error:
-        raise InputError(f"{path} cannot be read as Parquet ({error}). Check the path, or make it again.") from error
-    about = json.loads((table.schema.metadata or {}).get(b"headprune", "{}"))
-    check_version(path, about, version)
-    del about["format_version"]
-    return table.to_pandas(), about

@@ -11,6 +11,7 @@ MODEL_SUFFIXES = {".json", ".safetensors", ".bin", ".model", ".spm", ".txt", ".j
 
 
 def canonical_json(value: Any) -> str:
+    """The same text for equal values, whatever the order of their keys."""
     return json.dumps(to_jsonable_python(value), sort_keys=True, separators=(",", ":"))
 
 
@@ -34,4 +35,5 @@ def model_files(folder: Path) -> list[Path]:
 
 
 def model_fingerprint(folder: Path) -> str:
+    """Of every file that decides what the checkpoint computes."""
     return fingerprint({path.name: file_fingerprint(path) for path in model_files(folder)})

@@ -36,6 +36,7 @@ class Layout:
         return f"{stack + ' ' if len(self.stacks) > 1 else ''}layer {layer}, head {head}"
 
     def addresses(self) -> pd.DataFrame:
+        """`stack, layer, head` for each flat index."""
         rows = [(stack, *place) for stack, layers in self.stacks for place in np.ndindex(layers, self.heads)]
         return pd.DataFrame(rows, columns=["stack", "layer", "head"])
 

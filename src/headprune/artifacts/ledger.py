@@ -51,10 +51,12 @@ class Ledger:
 
     @property
     def cost(self) -> dict[str, float]:
+        """FLOPs and seconds, over all the jobs that measured anything."""
         flops, seconds = sum(self._costs.values(), np.zeros(2))
         return {"flops": float(flops), "seconds": float(seconds)}
 
     def absorb(self, path: Path) -> None:
+        """Fills this ledger's gaps from a saved one."""
         arrays = {}
         with zipfile.ZipFile(path) as archive:
             if damaged := archive.testzip():

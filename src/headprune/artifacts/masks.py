@@ -26,6 +26,7 @@ class Mask:
 
     @property
     def pruned(self) -> int:
+        """The number of closed heads."""
         return int((self.gates == 0).sum())
 
     def save(self, path: StrPath) -> None:
@@ -47,6 +48,7 @@ class Mask:
 
 
 def checked_gates(gates: ArrayLike, layout: Layout, name: str) -> np.ndarray:
+    """The gates as an array that fits the layout. `name` is for the message if they do not."""
     cure = f"Give {layout.layers} rows (layers) of {layout.heads} finite numbers (heads)."
     try:
         array = np.asarray(gates, dtype=np.float32)
@@ -59,7 +61,7 @@ def checked_gates(gates: ArrayLike, layout: Layout, name: str) -> np.ndarray:
     return array
 
 
-def closing(heads: ArrayLike, layout: Layout, gate: float = 0) -> np.ndarray:
+def gates_closing(heads: ArrayLike, layout: Layout, gate: float = 0) -> np.ndarray:
     """Gates with these heads, given by flat index, closed or set to another `gate`."""
     gates = np.ones(layout.size, np.float32)
     gates[np.asarray(heads, dtype=int)] = gate

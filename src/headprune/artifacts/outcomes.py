@@ -6,19 +6,22 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from headprune.artifacts.files import StrPath, read_parquet, write_parquet
+from headprune.artifacts.files import StrPath
+from headprune.artifacts.parquet import read_parquet, write_parquet
 
 FORMAT_VERSION = 1
 
 
-class Run(NamedTuple):
+class Condition(NamedTuple):
+    """One way in which the model answered the test examples: under whose mask, and which draw of it."""
+
     method: str
     mask_language: str
     pruned: int
     replicate: int = 0
 
 
-UNPRUNED = Run("unpruned", "", 0)
+UNPRUNED = Condition("unpruned", "", 0)
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,20 +31,23 @@ class Outcomes:
     """The names behind label ids. For generated text, the one language that it should be in."""
     groups: np.ndarray
     gold: list[np.ndarray]
-    predicted: dict[Run, list[np.ndarray]]
-    """For each example: label ids, its pieces' log-probabilities, or one text. `UNPRUNED` is always a run."""
+    predicted: dict[Condition, list[np.ndarray]]
+    """For each example: label ids, its tokens' log-probabilities, or one text. `UNPRUNED` is always a condition."""
     about: dict[str, Any]
 
     def save(self, path: StrPath) -> None:
         examples = {"example": np.arange(len(self.gold)), "group": self.groups, "gold": self.gold}
-        runs = [pd.DataFrame({**run._asdict(), **examples, "predicted": ids}) for run, ids in self.predicted.items()]
+        conditions = [
+            pd.DataFrame({**condition._asdict(), **examples, "predicted": ids})
+            for condition, ids in self.predicted.items()
+        ]
         about = {"language": self.language, "labels": self.labels, "about": self.about}
-        write_parquet(path, pd.concat(runs), about, FORMAT_VERSION)
+        write_parquet(path, pd.concat(conditions), about, FORMAT_VERSION)
 
     @classmethod
     def load(cls, path: StrPath) -> "Outcomes":
         frame, record = read_parquet(path, FORMAT_VERSION)
-        runs = {Run._make(key): rows for key, rows in frame.groupby(list(Run._fields), sort=False)}
-        predicted = {run: list(rows["predicted"]) for run, rows in runs.items()}
-        groups, gold = runs[UNPRUNED]["group"].to_numpy(), list(runs[UNPRUNED]["gold"])
+        conditions = {Condition._make(key): rows for key, rows in frame.groupby(list(Condition._fields), sort=False)}
+        predicted = {condition: list(rows["predicted"]) for condition, rows in conditions.items()}
+        groups, gold = conditions[UNPRUNED]["group"].to_numpy(), list(conditions[UNPRUNED]["gold"])
         return cls(record["language"], record["labels"], groups, gold, predicted, record["about"])

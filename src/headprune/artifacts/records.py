@@ -2,16 +2,19 @@
 
 from typing import Any, ClassVar, Self
 
-from pydantic import BaseModel
+from pydantic import AliasChoices, BaseModel, Field
 
 from headprune.artifacts.files import StrPath, read_json, write_json
+
+# Format version 1 calls tokens pieces.
+_TOKENS = AliasChoices("tokens", "pieces")
 
 
 class Record(BaseModel):
     FORMAT_VERSION: ClassVar[int] = 1
 
     def save(self, path: StrPath) -> None:
-        write_json(path, self.model_dump(mode="json"), self.FORMAT_VERSION)
+        write_json(path, self.model_dump(mode="json", by_alias=True), self.FORMAT_VERSION)
 
     @classmethod
     def load(cls, path: StrPath) -> Self:
@@ -35,7 +38,7 @@ class Coverage(BaseModel):
 
     examples: int
     labels: int
-    pieces: int
+    tokens: int = Field(validation_alias=_TOKENS, serialization_alias="pieces")
     truncated: int
     dropped: int
     bare: int
@@ -54,9 +57,9 @@ class AttentionView(Record):
     """Lists run over heads, by flat index."""
 
     language: str
-    pieces: list[str]
+    tokens: list[str] = Field(validation_alias=_TOKENS, serialization_alias="pieces")
     targets: list[list[int]]
-    """For each piece, the piece that gets most of its attention."""
+    """For each token, the token that gets most of its attention."""
     weights: list[list[float]]
     separator_share: list[float]
     """The share of dev examples on which the head attends mainly to separators."""

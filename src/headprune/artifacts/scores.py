@@ -1,13 +1,15 @@
 """A method's score for every head."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from headprune.artifacts.files import StrPath, read_parquet, write_parquet
+from headprune.artifacts.files import StrPath
 from headprune.artifacts.heads import ModelIdentity
+from headprune.artifacts.parquet import read_parquet, write_parquet
 
 FORMAT_VERSION = 1
 
@@ -24,10 +26,12 @@ class HeadScores:
 
     @classmethod
     def of(cls, columns: pd.DataFrame, model: ModelIdentity, method: str, about: dict[str, Any]) -> "HeadScores":
+        """Puts the heads' addresses before `columns`."""
         return cls(pd.concat([model.layout.addresses(), columns], axis=1), model, method, about)
 
     @property
     def values(self) -> np.ndarray:
+        """[heads]."""
         return self.table["value"].to_numpy()
 
     @property
@@ -50,3 +54,8 @@ class HeadScores:
     def load(cls, path: StrPath) -> "HeadScores":
         table, record = read_parquet(path, FORMAT_VERSION)
         return cls(table, ModelIdentity.from_record(record["model"]), record["method"], record["about"])
+
+
+def scores_by_language(languages: list[str], paths: Sequence[StrPath]) -> dict[str, HeadScores]:
+    """Loads one table for each language."""
+    return {language: HeadScores.load(path) for language, path in zip(languages, paths, strict=True)}

@@ -1,1 +1,1 @@
-"""The typed study configuration and how it is read."""
+"""The typed blocks of a config, and finding the data that they name."""

@@ -94,6 +94,7 @@ class Data(Section):
         return self
 
     def provides(self, split: Split) -> bool:
+        """Whether any key says where this split is."""
         return bool(getattr(self, split) or self.folder or self.hub)
 
 

@@ -20,7 +20,7 @@ class Generation(Section):
     system_prompt: str | None = None
     """The chat's system message. Null leaves it to the template."""
     context_length: int | None = Field(default=None, ge=8)
-    """Cut each context to this many pieces that hold the answer. Null cuts only what does not fit."""
+    """Cut each context to this many tokens that hold the answer. Null cuts only what does not fit."""
     max_new_tokens: int | None = Field(default=None, ge=1)
     """Null is 10 for an answer, and 10 more than twice the source for a translation."""
 

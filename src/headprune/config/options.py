@@ -4,11 +4,9 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
-from headprune.config.data import Section, TaskName
+from headprune.config.data import Section
 
 Name = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_.+-]*$", max_length=100)]
-MethodName = Literal["shapley", "gradient", "random", "lahis", "confidence", "lrp", "l0"]
-MetricName = Literal["accuracy", "macro_f1", "entity_f1", "perplexity", "answer_match", "bleu", "chrf"]
 LabelPiece = Literal["first", "first_nonblank"]
 Precision = Literal["auto", "bf16", "fp32"]
 
@@ -25,7 +23,7 @@ class Finetune(Section):
     warmup: float = Field(default=0.0, ge=0, lt=1)
     """The share of steps over which the rate first rises."""
     freeze_embeddings: bool = True
-    """Keep the embeddings fixed, which is faster and leaves other languages' pieces aligned."""
+    """Keep the embeddings fixed, which is faster and leaves other languages' tokens aligned."""
     precision: Precision = "auto"
     """Of the matrix products; weights stay in fp32."""
 
@@ -85,6 +83,7 @@ class Selection(Section):
 
     @property
     def is_fixed(self) -> bool:
+        """Whether the number of closed heads is known without scores."""
         return self.rule in ("count", "fraction")
 
     def size(self, heads: int) -> int:
@@ -158,7 +157,7 @@ class Compute(Section):
 class Encoding(Section):
     """What decides how examples reach the model and how a head's effect on them is counted."""
 
-    task: TaskName
+    task: str
     max_length: int | None = None
     label_piece: LabelPiece = "first"
     balanced: bool = False

@@ -22,6 +22,7 @@ def find_source(data: Data, split: Split, language: str, bases: list[Path]) -> S
 
 
 def find_trees(roles: Roles, language: str, bases: list[Path]) -> Source:
+    """The treebank that roles.trees names for the language."""
     name = roles.trees[language]
     if not roles.folder:
         return Source(language=language, split="dev", hub=str(find_folder(roles.hub, bases) or roles.hub), subset=name)
@@ -37,8 +38,9 @@ def find_folder(name: str, bases: list[Path]) -> Path | None:
 
 def _in_folder(data: Data, split: Split, language: str, bases: list[Path]) -> list[str]:
     names = [f"{name}-{language}.*" for name in split_names(split, data.splits.get(split))]
-    # A data set of one split, such as XQuAD, does not name it.
-    names += [f"*.{language}.*"] * (data.dev_from_test and split == "test")
+    if data.dev_from_test and split == "test":
+        # A data set of one split, such as XQuAD, does not name it.
+        names.append(f"*.{language}.*")
     return _first_match([f"{glob.escape(str(data.folder))}/{name}" for name in names], "data.folder", bases)
 
 

@@ -47,3 +47,23 @@ def read_examples(source: Source, task: TaskName) -> Examples:
             " ".join([f"{place}: has no labelled examples.", *examples.notices, f"Give others in data.{source.split}."])
         )
     return examples
+
+
+def read_labelled_texts(source: Source) -> Examples:
+    return read_examples(source, "text_classification")
+
+
+def read_tagged(source: Source) -> Examples:
+    return read_examples(source, "token_classification")
+
+
+def read_plain_texts(source: Source) -> Examples:
+    return read_examples(source, "language_modeling")
+
+
+def read_questions(source: Source) -> Examples:
+    return read_examples(source, "question_answering")
+
+
+def read_translations(source: Source) -> Examples:
+    return read_examples(source, "translation")

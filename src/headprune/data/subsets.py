@@ -2,21 +2,22 @@
 
 from collections import defaultdict
 
-import numpy as np
-
 from headprune.artifacts.examples import Examples
 from headprune.errors import InputError
+from headprune.runtime.streams import Stream
 
 
 def dev_subset(examples: Examples, size: int, seed: int) -> Examples:
+    """`size` examples in random order, or all of them if they are fewer."""
     total = len(examples.items)
     if total < 2:
         raise InputError(f"{examples.items[0].origin} is the only dev example. Scoring heads needs many; add more.")
-    notices = [f"The dev data has {total} examples, fewer than dev_size ({size}), and is used whole."] * (total < size)
-    return _pick(examples, _shuffled(total, seed)[:size], notices)
+    notice = f"The dev data has {total} examples, fewer than dev_size ({size}), and is used whole."
+    return _pick(examples, _shuffled(total, seed)[:size], [notice] if total < size else [])
 
 
 def capped(examples: Examples, size: int | None, seed: int) -> Examples:
+    """At most `size` random examples, in their own order."""
     total = len(examples.items)
     if size is None or size >= total:
         return examples
@@ -45,7 +46,7 @@ def carve(examples: Examples, size: int, seed: int) -> tuple[Examples, Examples]
 
 
 def _shuffled(count: int, seed: int) -> list[int]:
-    return np.random.default_rng([seed, 0]).permutation(count).tolist()
+    return Stream.EXAMPLE_ORDER.random(seed).permutation(count).tolist()
 
 
 def _pick(examples: Examples, rows: list[int], notices: list[str]) -> Examples:

@@ -32,5 +32,5 @@ class Game(Protocol):
         A variant is cheaper the later the first head in which it differs from the one before.
         """
 
-    def slopes(self, rows: np.ndarray, gates: np.ndarray, objective: Objective) -> np.ndarray:
+    def gradients(self, rows: np.ndarray, gates: np.ndarray, objective: Objective) -> np.ndarray:
         """From gates [rows, heads] to each example's derivative by each gate, [rows, heads]."""

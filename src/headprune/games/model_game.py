@@ -11,16 +11,15 @@ import torch
 from torch.nn import functional
 from transformers import PreTrainedModel
 
-from headprune.config.options import MetricName
-from headprune.games.batching import length_sorted_batches, token_budget
+from headprune.engines.batching import length_sorted_batches, token_budget
+from headprune.engines.hooked import HookedEngine
+from headprune.engines.packed import PackedEngine
 from headprune.games.game import Objective
-from headprune.games.hooked import HookedEngine
-from headprune.games.packed import PackedEngine
-from headprune.metrics import METRICS
+from headprune.metrics.table import METRICS
 from headprune.models.anatomy import identity_of
 from headprune.models.corpus import Corpus, Slots
 from headprune.models.devices import is_out_of_memory
-from headprune.progress import progress
+from headprune.runtime.progress import progress
 
 Result = TypeVar("Result")
 # From logits [slots, labels] to numbers that add up to the objective.
@@ -93,25 +92,26 @@ class ModelGame:
                 bar.update(len(batch))
         return [[by_row[row][variant] for row in rows] for variant in range(len(gates))]
 
-    def score(self, masks: np.ndarray, metric: MetricName) -> np.ndarray:
+    def score(self, masks: np.ndarray, metric: str) -> np.ndarray:
+        """The metric under each of the masks."""
         return np.array([METRICS[metric].of(answers, self.gold, self.corpus.labels) for answers in self.predict(masks)])
 
-    def slopes(self, rows: np.ndarray, gates: np.ndarray, objective: Objective) -> np.ndarray:
-        return self.derivatives(rows, gates, _loss if objective == "loss" else self._smooth_metric())
+    def gradients(self, rows: np.ndarray, gates: np.ndarray, objective: Objective) -> np.ndarray:
+        return self.gradients_of(rows, gates, _loss if objective == "loss" else self._smooth_metric())
 
-    def derivatives(self, rows: np.ndarray, gates: np.ndarray, terms: Terms) -> np.ndarray:
+    def gradients_of(self, rows: np.ndarray, gates: np.ndarray, terms: Terms) -> np.ndarray:
         """Each example's derivative by each gate of the sum of its `terms`."""
-        slopes = np.empty(gates.shape)
+        gradients = np.empty(gates.shape)
         with (
             progress("taking gradients", len(rows), "example")
             if len(rows) == len(self.corpus)
             else nullcontext() as bar
         ):
-            for places, found in self.in_batches(rows, lambda batch: self._slopes(rows[batch], gates[batch], terms)):
-                slopes[places] = found
+            for places, found in self.in_batches(rows, lambda batch: self._gradients(rows[batch], gates[batch], terms)):
+                gradients[places] = found
                 if bar:
                     bar.update(len(places))
-        return slopes
+        return gradients
 
     def in_batches(self, rows: np.ndarray, run: Callable[[np.ndarray], Result]) -> Iterator[tuple[np.ndarray, Result]]:
         """Calls `run` on batches of positions in `rows`, and on smaller ones if memory runs out."""
@@ -144,19 +144,19 @@ class ModelGame:
         return self._predict(rows, gates)
 
     def _predict(self, rows: np.ndarray, gates: np.ndarray) -> list[np.ndarray]:
-        gates = gates.reshape(len(gates), -1, *self.layout.shape)
-        changed = (gates[1:] != gates[:-1]).any(axis=(1, 3))
+        gates = gates.reshape(len(gates), -1, *self.layout.shape)  # [variants, examples, layers, heads]
+        changed = (gates[1:] != gates[:-1]).any(axis=(1, 3))  # [variants - 1, layers]
         changed[:, -1] = True
         restarts = [0, *changed.argmax(1).tolist()]
         slots = self.corpus.slots(rows, self.device)
         with torch.no_grad():
             on_device = torch.tensor(gates, dtype=torch.float32, device=self.device).expand(-1, len(rows), -1, -1)
             variants = self.engine.logits(self.corpus, rows, slots, on_device, restarts)
-            # The batch's one transfer to the host.
+            # The batch's one transfer to the host: [variants, slots].
             labels = torch.stack([self._at_slots(logits, slots) for logits in variants]).cpu().numpy()
         return np.split(labels, np.cumsum([len(self.corpus.gold[row]) for row in rows])[:-1], axis=1)
 
-    def _slopes(self, rows: np.ndarray, gates: np.ndarray, terms: Terms) -> np.ndarray:
+    def _gradients(self, rows: np.ndarray, gates: np.ndarray, terms: Terms) -> np.ndarray:
         slots = self.corpus.slots(rows, self.device)
         leaf = torch.tensor(gates, dtype=torch.float32, device=self.device, requires_grad=True)
         with (

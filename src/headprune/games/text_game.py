@@ -12,7 +12,7 @@ from headprune.models.generation import generate
 
 
 class TextGame(ModelGame):
-    """Its value is the gold text's log-likelihood, in nats a piece. That adds up over examples, as BLEU does not."""
+    """Its value is the gold text's log-likelihood, in nats a token. That adds up over examples, as BLEU does not."""
 
     resolution = 0.0
 
@@ -22,7 +22,7 @@ class TextGame(ModelGame):
 
     @property
     def _writes(self) -> bool:
-        return self.corpus.encoding.task != "language_modeling"
+        return bool(self.corpus.task.prompt_fields)
 
     def _denominator(self, gold: np.ndarray) -> float:
         return len(gold)

@@ -1,1 +1,1 @@
-"""Loading, gating, tuning and exporting Transformers models."""
+"""Loading Transformers models, finding their parts, and gating them."""

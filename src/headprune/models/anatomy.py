@@ -15,6 +15,7 @@ _RELATIVE_POSITIONS = 512
 
 
 def stack_layers(model: PreTrainedModel) -> list[tuple[Stack, list[nn.Module]]]:
+    """Each kind of attention, with the layers that have it."""
     stacks = family_of(model.config.model_type).stacks
     return [(stack, list(model.base_model.get_submodule(stack.layers))) for stack in stacks]
 
@@ -38,6 +39,7 @@ def layout_of(model: PreTrainedModel) -> Layout:
 
 
 def usable_positions(model: PreTrainedModel) -> int:
+    """The most tokens that the model can read at once."""
     config = model.config
     skipped = config.pad_token_id + 1 if family_of(config.model_type).positions_follow_padding else 0
     return getattr(config, "max_position_embeddings", _RELATIVE_POSITIONS) - skipped

@@ -9,10 +9,9 @@ from safetensors import SafetensorError
 from transformers import AutoConfig, AutoTokenizer, PreTrainedModel, PreTrainedTokenizerBase
 
 from headprune.artifacts.files import StrPath, atomic
-from headprune.config.data import TaskName
 from headprune.errors import InputError
 from headprune.models.families import family_of
-from headprune.tasks import TASKS, task_of_class
+from headprune.tasks import TASKS, task_of_class, tasks_for
 
 transformers.logging.set_verbosity_error()
 transformers.logging.disable_progress_bar()
@@ -27,7 +26,7 @@ def load_tokenizer(folder: StrPath) -> PreTrainedTokenizerBase:
 
 def load_model(
     folder: StrPath,
-    task: TaskName,
+    task: str,
     labels: list[str] | None = None,
     *,
     for_training: bool = False,
@@ -38,13 +37,15 @@ def load_model(
     config = AutoConfig.from_pretrained(folder, trust_remote_code=False)
     kind = family_of(config.model_type).kind
     if kind != TASKS[task].kind:
-        tasks = " or ".join(name for name, row in TASKS.items() if row.kind == kind)
+        tasks = " or ".join(tasks_for(kind))
         raise InputError(f"{config.model_type} models are {kind}s, which do not fit task {task}. Set task: {tasks}.")
     if labels:
         name_outputs(config, labels)
     saved_for = task_of_class((config.architectures or [""])[0])
-    if kind == "encoder" and saved_for not in (task, None) and not for_training:
-        raise InputError(f"The model was saved as {config.architectures[0]}. Set task: {saved_for}, or add finetune.")
+    if kind == "encoder" and saved_for and saved_for.name != task and not for_training:
+        raise InputError(
+            f"The model was saved as {config.architectures[0]}. Set task: {saved_for.name}, or add finetune."
+        )
     options = {"dtype": dtype, "device_map": device_map, "ignore_mismatched_sizes": True, "output_loading_info": True}
     try:
         auto_class = getattr(transformers, TASKS[task].auto_class)
@@ -65,6 +66,7 @@ def load_model(
 
 
 def name_outputs(config: Any, labels: list[str]) -> None:
+    """Sets a config's label names, in place."""
     config.id2label = dict(enumerate(labels))
     config.label2id = {name: index for index, name in enumerate(labels)}
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import torch
@@ -15,22 +16,22 @@ from headprune.models.anatomy import usable_positions
 from headprune.models.checkpoints import output_names
 from headprune.tasks import TASKS
 from headprune.tasks.encoded import Encoded
-from headprune.tasks.translation import own_prompt
 
 _LONGEST_BY_DEFAULT = 2048
 
 
 class Corpus:
+    """`gold` holds, for each example, the label id or token that is due at each of its slots."""
+
     def __init__(
         self, model: PreTrainedModel, tokenizer: PreTrainedTokenizerBase, examples: list[Example], encoding: Encoding
     ) -> None:
         self.task, self.tokenizer, self.encoding = TASKS[encoding.task], tokenizer, encoding
-        self.generates = self.task.kind != "encoder"
+        self.generates = self.task.generates
         self.labels = [encoding.language] if self.generates else output_names(model)
-        self._to_decoder_inputs = None
-        if self.task.kind == "encoder-decoder":
-            self._to_decoder_inputs = model.prepare_decoder_input_ids_from_labels
-            encoding = encoding.model_copy(update={"prompt": encoding.prompt or own_prompt(model.config, encoding)})
+        has_two_stacks = self.task.kind == "encoder-decoder"
+        self._to_decoder_inputs = model.prepare_decoder_input_ids_from_labels if has_two_stacks else None
+        encoding = self.task.prepare(encoding, model.config, tokenizer)
         if not self.generates:
             _check_labels(examples, self.labels)
         self.max_length = min(encoding.max_length or _LONGEST_BY_DEFAULT, usable_positions(model))
@@ -41,9 +42,9 @@ class Corpus:
             for item in self.items
         ]
         # What an example costs in a batch.
-        self.lengths = np.array(
-            [len(item.pieces) + len(item.targets) * bool(self._to_decoder_inputs) for item in self.items]
-        )
+        self.lengths = np.array([len(item.tokens) for item in self.items])
+        if has_two_stacks:
+            self.lengths += [len(item.targets) for item in self.items]
         group_ids: dict[tuple[str, ...], int] = {}
         self.groups = np.array([group_ids.setdefault(example.group, len(group_ids)) for example in examples])
         self.label_weights = _label_weights(self.gold, len(self.labels), encoding.balanced)
@@ -53,19 +54,25 @@ class Corpus:
     def __len__(self) -> int:
         return len(self.items)
 
+    def as_state_key(self) -> list[dict[str, Any]]:
+        """What stored sampling and training state knows of these examples."""
+        return [item.as_state_key() for item in self.items]
+
     def slots(self, rows: Sequence[int] | np.ndarray, device: torch.device) -> "Slots":
+        """Where the answers are read in a batch of these examples."""
         owners = np.repeat(np.arange(len(rows)), [len(self.gold[row]) for row in rows])
         positions = np.array([slot for row in rows for slot in self.items[row].slots], dtype=np.int64)
         gold = np.concatenate([self.gold[row] for row in rows])
         return Slots(*(torch.from_numpy(array).to(device) for array in (owners, positions, gold)))
 
     def padded(self, rows: Sequence[int] | np.ndarray, device: torch.device) -> dict[str, torch.Tensor]:
-        shape = (len(rows), max(len(self.items[row].pieces) for row in rows))
-        pieces, segments, attended = np.full(shape, self.pad_id), np.zeros(shape, int), np.zeros(shape, int)
+        """The stock forward pass's inputs, each [examples, tokens]."""
+        shape = (len(rows), max(len(self.items[row].tokens) for row in rows))
+        tokens, segments, attended = np.full(shape, self.pad_id), np.zeros(shape, int), np.zeros(shape, int)
         for place, row in enumerate(rows):
-            item, length = self.items[row], len(self.items[row].pieces)
-            pieces[place, :length], segments[place, :length], attended[place, :length] = item.pieces, item.segments, 1
-        arrays = {"input_ids": pieces, "attention_mask": attended}
+            item, length = self.items[row], len(self.items[row].tokens)
+            tokens[place, :length], segments[place, :length], attended[place, :length] = item.tokens, item.segments, 1
+        arrays = {"input_ids": tokens, "attention_mask": attended}
         if self.has_segments:
             arrays["token_type_ids"] = segments
         inputs = {name: torch.from_numpy(array) for name, array in arrays.items()}
@@ -93,6 +100,7 @@ class Slots:
     gold: torch.Tensor
 
     def pick(self, states: torch.Tensor) -> torch.Tensor:
+        """From [examples, tokens, width] to [slots, width]."""
         return states[self.owners.to(states.device), self.positions.to(states.device)]
 
     def read(self, logits: torch.Tensor) -> torch.Tensor:

@@ -34,6 +34,7 @@ def _keep_freed_memory() -> None:
 
 @cache
 def pick_device(name: str = "auto") -> torch.device:
+    """Also tunes this process for the work, and claims a GPU for as long as it lives."""
     _limit_threads()
     _keep_freed_memory()
     available = {"cuda": torch.cuda.is_available(), "mps": torch.backends.mps.is_available(), "cpu": True}
@@ -64,6 +65,7 @@ def claim_device(ids: list[str], folder: Path) -> int:
 
 
 def pick_dtype(precision: Precision, device: torch.device) -> torch.dtype:
+    """`auto` is bf16 where the device is fast at it."""
     if precision == "auto":
         precision = "bf16" if _is_fast_at_bf16(device) else "fp32"
     return torch.bfloat16 if precision == "bf16" else torch.float32

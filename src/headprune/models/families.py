@@ -6,6 +6,7 @@ from typing import Any
 
 from headprune.artifacts.heads import StackName
 from headprune.errors import InputError
+from headprune.tasks.task import Kind
 
 
 @dataclass(frozen=True)
@@ -42,8 +43,10 @@ class Family:
     """RoBERTa counts positions from the padding id + 1, so 512 of its 514 are usable."""
 
     @property
-    def kind(self) -> str:
-        return "encoder-decoder" if len(self.stacks) > 1 else self.stacks[0].name
+    def kind(self) -> Kind:
+        if len(self.stacks) > 1:
+            return "encoder-decoder"
+        return "encoder" if self.stacks[0].name == "encoder" else "decoder"
 
 
 _BERT_BLOCK = Block(
@@ -104,6 +107,7 @@ FAMILIES = {
 
 
 def family_of(model_type: str | None) -> Family:
+    """The row for a config's `model_type`. Any other architecture is refused by name."""
     if model_type not in FAMILIES:
         raise InputError(
             f"headprune cannot gate the heads of the architecture '{model_type}'. "

@@ -14,6 +14,7 @@ from headprune.errors import InputError
 from headprune.models.families import family_of
 
 _SMALL_FILES = ["*.json", "*.model", "*.spm", "*.txt", "*.jinja"]
+_SAFE_WEIGHTS, _PICKLED_WEIGHTS = "model*.safetensors", "pytorch_model*.bin"
 
 
 def locate_model(name: str, revision: str | None = None, allow_pickle: bool = False) -> Path:
@@ -21,7 +22,7 @@ def locate_model(name: str, revision: str | None = None, allow_pickle: bool = Fa
     is_local = Path(name).is_dir()
     folder = Path(name) if is_local else _download(name, revision, _SMALL_FILES)
     family_of(read_config(folder).get("model_type"))
-    for pattern in ["model*.safetensors", "pytorch_model*.bin"][: 1 + allow_pickle]:
+    for pattern in [_SAFE_WEIGHTS, _PICKLED_WEIGHTS] if allow_pickle else [_SAFE_WEIGHTS]:
         if not is_local:
             folder = _download(name, revision, [*_SMALL_FILES, pattern])
         if any(folder.glob(pattern)):

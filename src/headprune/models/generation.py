@@ -8,31 +8,31 @@ from torch.nn.utils.rnn import pad_sequence
 from transformers import PreTrainedModel
 
 from headprune.models.corpus import Corpus
-from headprune.tasks.question_answering import ANSWER_TOKENS
 
 
 def generate(model: PreTrainedModel, corpus: Corpus, rows: np.ndarray) -> list[str]:
-    is_translation = corpus.task.kind == "encoder-decoder"
-    inputs, given = (_translation_inputs if is_translation else _prompt_inputs)(model, corpus, rows)
-    usual = [2 * len(corpus.items[row].pieces) + 10 if is_translation else ANSWER_TOKENS for row in rows]
+    """What the model writes after each example's prompt."""
+    inputs_for = _translation_inputs if model.config.is_encoder_decoder else _prompt_inputs
+    inputs, given = inputs_for(model, corpus, rows)
+    usual = [corpus.task.answer_tokens(corpus.items[row]) for row in rows]
     limits = [min(corpus.encoding.max_new_tokens or each, corpus.max_length - 2) for each in usual]
     with torch.no_grad():
         output = model.generate(
             **inputs, max_new_tokens=max(limits), do_sample=False, num_beams=1, forced_eos_token_id=None
         )
     # Each row is cut at its own limit, so that its text does not depend on its batch.
-    kept = [pieces[given : given + limit] for pieces, limit in zip(output.tolist(), limits, strict=True)]
+    kept = [tokens[given : given + limit] for tokens, limit in zip(output.tolist(), limits, strict=True)]
     return [text.strip() for text in corpus.tokenizer.batch_decode(kept, skip_special_tokens=True)]
 
 
 def _prompt_inputs(model: PreTrainedModel, corpus: Corpus, rows: np.ndarray) -> tuple[dict[str, Any], int]:
-    prompts = [torch.tensor(item.pieces[: item.slots[0] + 1]) for item in (corpus.items[row] for row in rows)]
-    # Finished rows are filled with this piece, so it must be one that decoding drops.
+    prompts = [torch.tensor(item.tokens[: item.slots[0] + 1]) for item in (corpus.items[row] for row in rows)]
+    # Finished rows are filled with this token, so it must be one that decoding drops.
     tokenizer = corpus.tokenizer
     filler = tokenizer.eos_token_id if tokenizer.pad_token_id is None else tokenizer.pad_token_id
-    pieces = pad_sequence(prompts, True, filler, "left").to(model.device)
+    tokens = pad_sequence(prompts, True, filler, "left").to(model.device)
     attended = pad_sequence([torch.ones_like(prompt) for prompt in prompts], True, 0, "left").to(model.device)
-    return {"input_ids": pieces, "attention_mask": attended, "pad_token_id": filler}, pieces.shape[1]
+    return {"input_ids": tokens, "attention_mask": attended, "pad_token_id": filler}, tokens.shape[1]
 
 
 def _translation_inputs(model: PreTrainedModel, corpus: Corpus, rows: np.ndarray) -> tuple[dict[str, Any], int]:

@@ -51,6 +51,7 @@ def fold_mask(model: PreTrainedModel, mask: MaskLike) -> None:
 
 
 def gates_for(model: PreTrainedModel, masks: Sequence[MaskLike | None]) -> torch.Tensor:
+    """[masks, layers, heads] on the model's device, each checked against the model. None is all open."""
     layout = layout_of(model)
     files = {mask: Mask.load(mask) for mask in {each for each in masks if isinstance(each, (str, os.PathLike))}}
     named = {str(path): mask for path, mask in files.items()}
@@ -71,6 +72,7 @@ def gates_for(model: PreTrainedModel, masks: Sequence[MaskLike | None]) -> torch
 
 
 def check_owner(model: PreTrainedModel, owners: dict[str, ModelIdentity]) -> None:
+    """Refuses masks or scores, given by name, that were made for another model."""
     own = identity_of(model)
     for name, owner in owners.items():
         if (owner.model_type, owner.layout) != (own.model_type, own.layout):

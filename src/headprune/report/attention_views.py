@@ -29,8 +29,8 @@ def heads_to_view(scores: dict[str, HeadScores], chosen: list[tuple[int, int]]) 
 
 
 def draw_attention(views: list[AttentionView], heads: dict[int, str]) -> str:
-    shown = [view.model_copy(update={"pieces": [_printable(piece) for piece in view.pieces]}) for view in views]
-    return render("attention.svg", views=shown, heads=heads, longest=max(len(view.pieces) for view in views))
+    shown = [view.model_copy(update={"tokens": [_printable(token) for token in view.tokens]}) for view in views]
+    return render("attention.svg", views=shown, heads=heads, longest=max(len(view.tokens) for view in views))
 
 
 def separator_table(views: list[AttentionView], scores: dict[str, HeadScores]) -> pd.DataFrame:
@@ -43,8 +43,8 @@ def separator_table(views: list[AttentionView], scores: dict[str, HeadScores]) -
     return pd.concat(tables)
 
 
-def _printable(piece: str) -> str:
+def _printable(token: str) -> str:
     """XML cannot hold control characters."""
     return "".join(
-        "\ufffd" if unicodedata.category(character) in ("Cc", "Cs", "Cn") else character for character in piece
+        "\ufffd" if unicodedata.category(character) in ("Cc", "Cs", "Cn") else character for character in token
     )

@@ -5,9 +5,10 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from headprune.metrics import Metric
+from headprune.methods.table import METHODS
+from headprune.metrics.table import Metric
 from headprune.report.matrices import draw_matrix, matrix_of
-from headprune.report.plotting import METHOD_COLOURS, METHOD_NAMES, panels, save_figure
+from headprune.report.plotting import panels, save_figure
 
 
 def plot_gains(summary: pd.DataFrame, metric: Metric, svg: Path) -> None:
@@ -17,14 +18,14 @@ def plot_gains(summary: pd.DataFrame, metric: Metric, svg: Path) -> None:
     for index, method in enumerate(methods):
         rows = summary[summary["method"] == method]
         places = rows["language"].map(languages.index) + min(0.2, 0.8 / len(methods)) * (index - (len(methods) - 1) / 2)
-        axes.vlines(places, metric.scale * rows["ci_low"], metric.scale * rows["ci_high"], color=METHOD_COLOURS[method])
+        axes.vlines(places, metric.scale * rows["ci_low"], metric.scale * rows["ci_high"], color=METHODS[method].colour)
         axes.plot(
             places,
             metric.scale * rows["delta"],
             "o",
             markersize=4,
-            color=METHOD_COLOURS[method],
-            label=METHOD_NAMES[method],
+            color=METHODS[method].colour,
+            label=METHODS[method].title,
         )
     axes.set_xticks(range(len(languages)), languages)
     axes.set(xlim=(-0.6, len(languages) - 0.4), ylabel=_change(metric))
@@ -37,10 +38,12 @@ def plot_curves(curves: pd.DataFrame, metric: Metric, svg: Path) -> None:
     figure, all_axes = panels(curves["language"].nunique(), 3, (3.2, 2.4))
     for axes, (language, rows) in zip(all_axes, curves.groupby("language", sort=False), strict=True):
         for method, line in rows.groupby("method", sort=False):
-            colour = METHOD_COLOURS[str(method)]
+            colour = METHODS[str(method)].colour
             low, high = (metric.scale * (line["baseline"] + line[bound]) for bound in ("ci_low", "ci_high"))
             axes.fill_between(line["pruned"], low, high, alpha=0.15, color=colour, linewidth=0)
-            axes.plot(line["pruned"], metric.scale * line["score"], ".-", color=colour, label=METHOD_NAMES[str(method)])
+            axes.plot(
+                line["pruned"], metric.scale * line["score"], ".-", color=colour, label=METHODS[str(method)].title
+            )
         axes.axhline(metric.scale * rows["baseline"].iloc[0], color="black", linewidth=0.6, linestyle=":")
         axes.set_yscale("log" if metric.sign < 0 else "linear")
         axes.set(title=language, xlabel="Heads closed", ylabel=f"Test {metric.title}")

@@ -16,7 +16,8 @@ from matplotlib.patheffects import withStroke
 from headprune.artifacts.heads import Layout
 from headprune.artifacts.masks import Mask
 from headprune.artifacts.scores import HeadScores
-from headprune.report.plotting import METHOD_NAMES, panels, save_figure
+from headprune.methods.table import METHODS
+from headprune.report.plotting import panels, save_figure
 
 # Two-toned, so that they show on pale and on dark cells.
 _MARKS: dict[str, dict[str, Any]] = {
@@ -28,6 +29,7 @@ _TICKS = (0.1, 0.3, 1, 3, 10, 30, 100)
 
 
 def head_states(scores: HeadScores, mask: Mask) -> np.ndarray:
+    """For each head, the word that decides its mark."""
     table, closed = scores.table, mask.gates.ravel() == 0
     if "upper" not in table:
         return np.where(closed, "pruned", "kept")
@@ -62,7 +64,7 @@ def plot_maps(
         _mark(axes, layout, states, named)
         _label(axes, layout, language)
     ticks = [0, *(sign * tick for tick in _TICKS for sign in (-1, 1) if limit / 30 < tick <= limit)]
-    title = f"{METHOD_NAMES[first.method]} value ({unit})"
+    title = f"{METHODS[first.method].title} value ({unit})"
     figure.colorbar(colours, ax=all_axes, label=title, ticks=ticks, format="%g", aspect=30).minorticks_off()
     legend = [Line2D([], [], linestyle="", label=state, **style) for state, style in _MARKS.items()]
     figure.legend(handles=legend if is_signed else legend[:1], loc="outside upper center", ncols=len(legend))

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from importlib.metadata import version
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -13,12 +14,12 @@ from headprune.artifacts.outcomes import Outcomes
 from headprune.artifacts.records import Diagnostics, ModelCard
 from headprune.artifacts.scores import HeadScores
 from headprune.artifacts.tables import read_table
-from headprune.config.study import Study
-from headprune.metrics import METRICS
-from headprune.report.plotting import METHOD_NAMES
+from headprune.methods.table import METHODS
+from headprune.metrics.table import METRICS
 from headprune.report.rendering import render
 from headprune.report.score_tables import score_table
 from headprune.report.verdicts import HARMFUL, SHIP, verdict
+from headprune.study.schema import Study
 
 _PACKAGES = ("torch", "transformers", "datasets", "numpy", "scipy", "pandas")
 
@@ -29,12 +30,14 @@ class Results:
     card: Path
     diagnostics: list[Path]
     scores: list[Path]
+    """Method after method, in the study's order of languages."""
     outcomes: list[Path]
     parts: list[Path]
     """The figures and tables of the analyses that are switched on, known by their file names."""
 
 
 def report_page(study: Study, results: Results, versions: dict[str, str]) -> str:
+    """The whole page as HTML. `versions` are those that only the workflow's own process knows."""
     summary, alpha, metric = read_table(results.summary), study.bootstrap.alpha, METRICS[study.metric]
     parts = {path.name: path for path in results.parts}
     diagnostics = {each.language: each for each in map(Diagnostics.load, results.diagnostics)}
@@ -47,7 +50,7 @@ def report_page(study: Study, results: Results, versions: dict[str, str]) -> str
         "report.html",
         study=study,
         metric=metric,
-        method_names=METHOD_NAMES,
+        methods=METHODS,
         verdicts=[verdict(row, alpha, metric) for row in main_rows],
         tones={SHIP: "good", HARMFUL: "bad"},
         diagnostics=diagnostics,
@@ -57,7 +60,7 @@ def report_page(study: Study, results: Results, versions: dict[str, str]) -> str
         tables={name: table.to_dict("records") for name, table in tables.items()},
         figures=figures,
         card=ModelCard.load(results.card),
-        costs=_costs(results),
+        costs=_costs(study, results),
         settings=yaml.safe_dump(
             study.model_dump(mode="json", exclude={"compute"}), sort_keys=False, allow_unicode=True
         ),
@@ -65,9 +68,11 @@ def report_page(study: Study, results: Results, versions: dict[str, str]) -> str
     )
 
 
-def _costs(results: Results) -> list[dict[str, Any]]:
+def _costs(study: Study, results: Results) -> list[dict[str, Any]]:
+    scored = zip(product(study.methods, study.languages), results.scores, strict=True)
     steps = [
-        (path.stem, f"{METHOD_NAMES[path.parent.name]} scores", HeadScores.load(path).about) for path in results.scores
+        (language, f"{METHODS[method].title} scores", HeadScores.load(path).about)
+        for (method, language), path in scored
     ]
-    steps += [(path.stem, "Test", Outcomes.load(path).about) for path in results.outcomes]
+    steps += [(each.language, "Test", each.about) for each in map(Outcomes.load, results.outcomes)]
     return [{"language": language, "step": step, **about} for language, step, about in steps if "flops" in about]

@@ -12,34 +12,6 @@ from matplotlib.figure import Figure
 
 from headprune.artifacts.files import atomic, write_text
 
-METHOD_NAMES = {
-    "shapley": "Shapley",
-    "gradient": "Gradient",
-    "random": "Random",
-    "monte_carlo": "Plain Monte Carlo",
-    "finetune": "Fine-tuned on dev",
-    "lahis": "LAHIS",
-    "confidence": "Confidence",
-    "lrp": "LRP",
-    "l0": "L0 gates",
-    "shapley_size": "Shapley, unsigned",
-    "soft": "Soft mask",
-    "soft_random": "Random gates",
-    "suppress": "Source's heads suppressed",
-    "suppress_random": "Random heads suppressed",
-    "enhance": "Own heads enhanced",
-    "enhance_random": "Random heads enhanced",
-}
-METHOD_COLOURS = {
-    "shapley": "#0072b2",
-    "gradient": "#e69f00",
-    "random": "#8c8c8c",
-    "monte_carlo": "#009e73",
-    "lahis": "#d55e00",
-    "confidence": "#56b4e9",
-    "lrp": "#cc79a7",
-    "l0": "#000000",
-}
 _SVG = "http://www.w3.org/2000/svg"
 
 mpl.rcParams.update(
@@ -58,6 +30,7 @@ ElementTree.register_namespace("xlink", "http://www.w3.org/1999/xlink")
 
 
 def panels(count: int, columns: int, size: tuple[float, float]) -> tuple[Figure, list[Axes]]:
+    """A figure of `count` axes in rows of `columns`, each of `size` inches."""
     columns = min(count, columns)
     rows = math.ceil(count / columns)
     figure = Figure(figsize=(size[0] * columns + 0.8, size[1] * rows + 0.5), layout="constrained")

@@ -2,8 +2,8 @@
 
 import pandas as pd
 
-from headprune.metrics import Metric
-from headprune.report.plotting import METHOD_NAMES
+from headprune.methods.table import METHODS
+from headprune.metrics.table import Metric
 
 _LATEX = str.maketrans({"_": r"\_", "+": "$^{+}$", "−": "$^{-}$"})
 
@@ -16,7 +16,7 @@ def score_table(summary: pd.DataFrame, alpha: float, metric: Metric) -> pd.DataF
         marks = (
             part["delta"].map(lambda delta: "+" if metric.sign * delta > 0 else "−").where(part["p_value"] < alpha, "")
         )
-        rows[METHOD_NAMES[str(method)]] = (metric.scale * part["score"]).map("{:.1f}".format) + marks
+        rows[METHODS[str(method)].title] = (metric.scale * part["score"]).map("{:.1f}".format) + marks
     rows["Heads closed"] = first["pruned"].astype(str)
     table = pd.DataFrame(rows, index=first.index).T.fillna("")
     return table.rename_axis(index="method", columns=None).reset_index()

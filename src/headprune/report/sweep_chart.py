@@ -4,9 +4,10 @@ from pathlib import Path
 
 import pandas as pd
 
-from headprune.metrics import METRICS
+from headprune.methods.table import METHODS
+from headprune.metrics.table import METRICS
 from headprune.report.matrices import draw_matrix, matrix_of
-from headprune.report.plotting import METHOD_COLOURS, panels, save_figure
+from headprune.report.plotting import panels, save_figure
 
 
 def plot_sweep(sweep: pd.DataFrame, layers: pd.DataFrame, metric: str, svg: Path) -> None:
@@ -15,7 +16,7 @@ def plot_sweep(sweep: pd.DataFrame, layers: pd.DataFrame, metric: str, svg: Path
     for (language, rows), curve, grid in zip(
         sweep.groupby("language", sort=False), all_axes[::2], all_axes[1::2], strict=True
     ):
-        yardstick, colour = rows[metric].iloc[0], METHOD_COLOURS["shapley"]
+        yardstick, colour = rows[metric].iloc[0], METHODS["shapley"].colour
         curve.axhline(yardstick, color="black", linewidth=0.6, linestyle=":")
         curve.vlines(rows["heads_kept"], yardstick + rows["ci_low"], yardstick + rows["ci_high"], color=colour)
         curve.plot(rows["heads_kept"], rows[metric], "o-", color=colour)

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
-from headprune.metrics import Metric
+from headprune.metrics.table import Metric
 
 SHIP, NO_EVIDENCE, HARMFUL = "Ship this mask", "No evidence of a gain", "Harmful"
 
@@ -20,7 +20,7 @@ def verdict(row: dict[Any, Any], alpha: float, metric: Metric) -> Verdict:
     language, gain = row["language"], metric.sign * row["delta"]
     if row["pruned"] == 0:
         return Verdict(language, NO_EVIDENCE, "No head was closed, so use the model as it is.")
-    heads = f"{row['pruned']} head{'s' * (row['pruned'] != 1)}"
+    heads = "1 head" if row["pruned"] == 1 else f"{row['pruned']} heads"
     before, after, delta, low, high = (
         metric.scale * row[name] for name in ("baseline", "score", "delta", "ci_low", "ci_high")
     )

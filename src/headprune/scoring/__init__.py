@@ -1,1 +1,1 @@
-"""Methods: from a game to a score for every head."""
+"""Rankings: from a game to a score for every head."""

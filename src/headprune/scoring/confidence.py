@@ -3,13 +3,14 @@
 import numpy as np
 import torch
 
-from headprune.games.model_game import ModelGame
+from headprune.games.method_input import MethodInput
 from headprune.models.attention import attention_weights
 from headprune.models.flops import counting
 
 
-def confidence(game: ModelGame, seed: int) -> np.ndarray:
-    """End-of-sentence pieces take part neither as the one that looks nor as the one looked at."""
+def confidence(given: MethodInput) -> np.ndarray:
+    """End-of-sentence tokens take part neither as the one that looks nor as the one looked at."""
+    game = given.game
     corpus, model = game.corpus, game.model
     ends = [each for each in (corpus.tokenizer.eos_token_id, corpus.tokenizer.sep_token_id) if each is not None]
     end_ids = torch.tensor(ends, dtype=torch.long, device=game.device)
@@ -26,6 +27,7 @@ def confidence(game: ModelGame, seed: int) -> np.ndarray:
             stacks = attention_weights(model, inputs)
         totals = []
         for weights, (queries, keys) in zip(stacks, sides, strict=True):
+            # weights: [examples, layers × heads, from, to]; queries and keys: [examples, tokens]
             largest = ((weights * keys[:, None, None]).amax(-1) * queries[:, None]).sum((0, 2))
             totals.append(torch.stack([largest, queries.sum().expand_as(largest)]))
         return torch.cat(totals, dim=1).cpu().numpy()

@@ -4,7 +4,8 @@ import numpy as np
 import pandas as pd
 
 from headprune.config.options import Shapley
-from headprune.progress import progress
+from headprune.runtime.progress import progress
+from headprune.runtime.streams import Stream
 from headprune.scoring.intervals import clustered_ratio
 from headprune.scoring.sampling import Sampler
 
@@ -20,8 +21,8 @@ def flip(sampler: Sampler, options: Shapley, heads: np.ndarray | None = None) ->
     game, budget = sampler.game, options.samples
     assert budget
     active = sampler.own(np.arange(game.size) if heads is None else np.sort(heads))
-    rows, coalitions = sampler.draws("flip", budget)
-    marginals = sampler.ledger.sheet("flip", budget, game.size)
+    rows, coalitions = sampler.draws(Stream.FLIP, budget)  # [draws], [draws, heads]
+    marginals = sampler.ledger.sheet("flip", budget, game.size)  # [draws, heads]
     counts = sampler.counts(coalitions)
     finished, start = [], 0
     with progress("flipping heads", budget * len(active), "flip") as bar:
@@ -30,7 +31,7 @@ def flip(sampler: Sampler, options: Shapley, heads: np.ndarray | None = None) ->
             for batch in game.batches(rows[start:stop]):
                 _measure(sampler, start + batch, rows, coalitions, marginals, active)
                 bar.update(len(batch) * len(active))
-            counted = counts[:stop, active]
+            counted = counts[:stop, active]  # [draws so far, active heads]
             estimate = clustered_ratio(
                 marginals[:stop, active] * counted,
                 game.denominators[rows[:stop], None] * counted,
@@ -38,7 +39,7 @@ def flip(sampler: Sampler, options: Shapley, heads: np.ndarray | None = None) ->
                 game.resolution,
             )
             table = estimate.columns(counted.sum(0), "exact").set_index(active)
-            strict = estimate.margin(SETTLED_TAIL)
+            strict = estimate.margin(SETTLED_TAIL)  # [active heads]
             settled = (np.abs(estimate.value) > strict) & options.bandit & (stop < budget)
             # Stopping favours estimates far from zero, so the bound that faces zero is the one that was cleared.
             table["lower"] = table["lower"].mask(settled & (estimate.value > 0), estimate.value - strict)
@@ -61,9 +62,10 @@ def _measure(
     missing = heads[np.isnan(marginals[np.ix_(draws, heads)]).any(0)][::-1]
     for start in range(0, len(missing), _HEADS_PER_PLAY):
         flipped = missing[start : start + _HEADS_PER_PLAY]
-        gates = np.tile(coalitions[draws], (1 + len(flipped), 1, 1))
+        gates = np.tile(coalitions[draws], (1 + len(flipped), 1, 1))  # [variants, draws, heads]; variant 0 is unflipped
         gates[1 + np.arange(len(flipped)), :, flipped] ^= True
         with sampler.recording():
-            outcomes = sampler.game.play(rows[draws], gates)
+            outcomes = sampler.game.play(rows[draws], gates)  # [variants, draws]
+            # Flipping an open head closes it, so its marginal is the change with the sign turned.
             signs = np.where(coalitions[np.ix_(draws, flipped)], -1, 1)
             marginals[np.ix_(draws, flipped)] = signs * (outcomes[1:] - outcomes[0]).T

@@ -22,6 +22,7 @@ class Estimate:
         return stats.t.isf(tail, self.degrees) * self.error
 
     def columns(self, samples: np.ndarray | int, source: str) -> pd.DataFrame:
+        """The columns of a score table."""
         margin = self.margin(MISS_RATE / 2)
         bounds = {"lower": self.value - margin, "upper": self.value + margin}
         return pd.DataFrame({"value": self.value, **bounds, "samples": samples, "source": source})
@@ -31,8 +32,9 @@ def clustered_ratio(
     numerators: np.ndarray, denominators: np.ndarray, groups: np.ndarray, resolution: float
 ) -> Estimate:
     """sum(numerators) / sum(denominators) for each column, with errors that treat the rows of a group as one."""
+    # numerators and denominators: [draws, heads]; groups: [draws]
     membership = sparse.csr_array((np.ones(len(groups)), (groups, np.arange(len(groups)))))
-    above, below = membership @ numerators.astype(float), membership @ denominators.astype(float)
+    above, below = membership @ numerators.astype(float), membership @ denominators.astype(float)  # [groups, heads]
     clusters = np.count_nonzero(below, axis=0)
     total = np.where(clusters > 0, below.sum(0), 1)
     value = above.sum(0) / total

@@ -4,17 +4,20 @@ import numpy as np
 import torch
 
 from headprune.games.loading import game_of
-from headprune.games.model_game import ModelGame
+from headprune.games.method_input import MethodInput
 from headprune.models.corpus import Slots
 from headprune.models.relevance import relevance_rules
+from headprune.runtime.streams import Stream
 
 # A step takes a backward pass of its own, so an example's steps are sampled.
 STEPS_AN_EXAMPLE = 2
 
 
-def lrp(game: ModelGame, seed: int) -> np.ndarray:
+def lrp(given: MethodInput) -> np.ndarray:
+    """[layers, heads]: the mean share over sampled steps. The rules need the stock layers, so no fast engine."""
+    game = given.game
     plain = game_of(game.model, game.corpus, game.dtype, game.batch_tokens, fast=False)
-    random = np.random.default_rng([seed, 6])
+    random = Stream.LRP_STEPS.random(given.seed)
 
     def top_logit_of_a_step(logits: torch.Tensor, slots: Slots) -> torch.Tensor:
         _, first, counts = np.unique(slots.owners.cpu().numpy(), return_index=True, return_counts=True)
@@ -24,8 +27,8 @@ def lrp(game: ModelGame, seed: int) -> np.ndarray:
     rows = np.repeat(np.arange(len(steps)), np.minimum(steps, STEPS_AN_EXAMPLE))
     with relevance_rules(plain.engine.model):
         # A gate's value is 1, so its gradient is the relevance of the head's outputs.
-        relevance = plain.derivatives(rows, np.ones((len(rows), game.size)), top_logit_of_a_step)
+        relevance = plain.gradients_of(rows, np.ones((len(rows), game.size)), top_logit_of_a_step)
     game.flops += plain.flops
-    sizes = np.abs(relevance).reshape(len(rows), *game.layout.shape)
+    sizes = np.abs(relevance).reshape(len(rows), *game.layout.shape)  # [steps, layers, heads]
     shares = sizes / np.maximum(sizes.sum(-1, keepdims=True), 1e-20)
     return np.average(shares, axis=0, weights=steps[rows] / np.minimum(steps[rows], STEPS_AN_EXAMPLE))

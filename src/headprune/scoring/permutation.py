@@ -4,7 +4,8 @@ import numpy as np
 import pandas as pd
 
 from headprune.config.options import Shapley
-from headprune.progress import progress
+from headprune.runtime.progress import progress
+from headprune.runtime.streams import Stream
 from headprune.scoring.intervals import Estimate, bernstein_margin, clustered_ratio
 from headprune.scoring.sampling import Sampler
 
@@ -13,18 +14,21 @@ _FOLDS = 32
 
 
 def permutation(sampler: Sampler, options: Shapley) -> pd.DataFrame:
+    """Rows for the sampler's own heads, indexed by head."""
     game = sampler.game
     heads = sampler.own(np.arange(game.size))
     folds = [np.flatnonzero(game.groups % _FOLDS == fold) for fold in range(min(_FOLDS, game.groups.max() + 1))]
-    by_fold = np.zeros((len(folds), game.size))
-    samples, total, squares = np.zeros((3, game.size))
+    by_fold = np.zeros((len(folds), game.size))  # [folds, heads]: summed marginals
+    samples, total, squares = np.zeros((3, game.size))  # each [heads]
     active = np.isin(np.arange(game.size), heads)
     with progress("permuting heads", options.permutations * len(folds), "fold") as bar:
         for index in range(options.permutations):
-            order = sampler.random("permutation", index).permutation(game.size)[: game.size - sampler.fewest_open]
+            order = Stream.PERMUTATION.random(sampler.seed, index).permutation(game.size)[
+                : game.size - sampler.fewest_open
+            ]
             # A settled head keeps its place in the order; it is only no longer measured.
             steps = np.flatnonzero(active[order])
-            sheet = sampler.ledger.sheet(f"permutation-{index}", len(folds), game.size)
+            sheet = sampler.ledger.sheet(f"permutation-{index}", len(folds), game.size)  # [folds, heads]
             for rows, marginals in zip(folds, sheet, strict=True):
                 _measure(sampler, rows, order, steps[np.isnan(marginals[order[steps]])], marginals)
                 bar.update()
@@ -54,8 +58,8 @@ def _measure(sampler: Sampler, rows: np.ndarray, order: np.ndarray, steps: np.nd
         return
     closed_at = np.full(sampler.game.size, len(order))
     closed_at[order] = np.arange(len(order))
-    states = np.union1d(steps, steps + 1)
-    gates = closed_at >= states[:, None, None]
+    states = np.union1d(steps, steps + 1)  # how many heads are closed, before and after each step
+    gates = closed_at >= states[:, None, None]  # [states, 1, heads]
     with sampler.recording():
         outcomes = sampler.game.play(rows, np.broadcast_to(gates, (len(states), len(rows), len(closed_at)))).sum(1)
         before = np.searchsorted(states, steps)

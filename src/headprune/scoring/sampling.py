@@ -11,8 +11,7 @@ import numpy as np
 
 from headprune.artifacts.ledger import Ledger
 from headprune.games.game import Game
-
-_STREAMS = {"flip": 1, "screen": 2, "permutation": 3}
+from headprune.runtime.streams import Stream
 
 
 @dataclass
@@ -27,16 +26,15 @@ class Sampler:
 
     @property
     def fewest_open(self) -> int:
+        """The size of the smallest coalition that truncation allows."""
         return min(math.ceil(round(self.game.size * self.truncation, 9)), self.game.size - 1)
 
     def own(self, heads: np.ndarray) -> np.ndarray:
+        """Those of `heads` that this shard measures."""
         index, count = self.shard
         return heads[heads % count == index]
 
-    def random(self, stream: str, round_index: int) -> np.random.Generator:
-        return np.random.default_rng([self.seed, _STREAMS[stream], round_index])
-
-    def draws(self, stream: str, count: int) -> tuple[np.ndarray, np.ndarray]:
+    def draws(self, stream: Stream, count: int) -> tuple[np.ndarray, np.ndarray]:
         """Example rows [count] and their open heads [count, heads]. A longer sequence starts with the shorter one.
 
         Each round visits every example once, with a uniform coalition whose size is uniform and stratified.
@@ -44,12 +42,14 @@ class Sampler:
         examples, heads = len(self.game.denominators), self.game.size
         rows, coalitions = [], []
         for round_index in range(math.ceil(count / examples)):
-            random = self.random(stream, round_index)
+            random = stream.random(self.seed, round_index)
             rows.append(random.permutation(examples))
-            strata = (random.permutation(examples) + random.random(examples)) / examples
+            strata = (
+                random.permutation(examples) + random.random(examples)
+            ) / examples  # [examples], one in each slice of 0 to 1
             sizes = self.fewest_open + (strata * (heads - self.fewest_open + 1)).astype(int)
             ranks = random.permuted(np.tile(np.arange(heads, dtype=np.int16), (examples, 1)), axis=1)
-            coalitions.append(ranks < sizes[:, None])
+            coalitions.append(ranks < sizes[:, None])  # [examples, heads]
         return np.concatenate(rows)[:count], np.concatenate(coalitions)[:count]
 
     def counts(self, coalitions: np.ndarray) -> np.ndarray:

@@ -8,13 +8,14 @@ import pandas as pd
 from headprune.artifacts.fingerprints import fingerprint
 from headprune.artifacts.ledger import Ledger
 from headprune.artifacts.scores import HeadScores
+from headprune.artifacts.versions import ALGORITHMS
 from headprune.config.options import Shapley
+from headprune.games.method_input import MethodInput
 from headprune.games.model_game import ModelGame
 from headprune.scoring.flip import flip
 from headprune.scoring.permutation import permutation
 from headprune.scoring.sampling import Sampler
 from headprune.scoring.screened import screen, screened
-from headprune.versions import ALGORITHMS
 
 ESTIMATORS: dict[str, Callable[[Sampler, Shapley], pd.DataFrame]] = {
     "screened": screened,
@@ -28,7 +29,7 @@ def open_ledger(
 ) -> Ledger:
     """The ledger's name holds all that a measurement depends on, and no budget, so stale state is never found."""
     corpus = game.corpus
-    examples = (corpus.items, corpus.groups.tolist(), corpus.label_weights.tolist())
+    examples = (corpus.as_state_key(), corpus.groups.tolist(), corpus.label_weights.tolist())
     key = fingerprint(ALGORITHMS["scores"], weights, examples, str(game.dtype), options.truncation, seed)
     ledger = Ledger(stem.with_name(f"{stem.name}-{key}.npz"))
     for part in parts:
@@ -50,6 +51,12 @@ def estimate(
 
 
 def shapley_scores(game: ModelGame, options: Shapley, seed: int, ledger: Ledger) -> HeadScores:
+    """Every head's value and interval. Only what `ledger` lacks is measured."""
     table = estimate(game, options, seed, ledger, shard=(0, 1))
     about = {"estimator": options.estimator, "precision": str(game.dtype).removeprefix("torch."), **ledger.cost}
     return HeadScores.of(table, game.identity, "shapley", about)
+
+
+def shapley(given: MethodInput) -> HeadScores:
+    """The same, with no state on disk."""
+    return shapley_scores(given.game, given.options, given.seed, Ledger())

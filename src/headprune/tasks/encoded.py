@@ -1,18 +1,12 @@
-"""Examples as the model sees them. A slot is a position where a label is read or a piece is predicted."""
+"""Examples as the model sees them. A slot is a position where a label is read or a token is predicted."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any, Literal
-
-from headprune.artifacts.examples import Example
-from headprune.config.options import Encoding
-
-Kind = Literal["encoder", "decoder", "encoder-decoder"]
+from typing import Any
 
 
 @dataclass(frozen=True)
 class Encoded:
-    pieces: list[int]
+    tokens: list[int]
     segments: list[int]
     slots: list[int]
     labels: list[str]
@@ -20,19 +14,14 @@ class Encoded:
     truncated: int = 0
     """Words lost to the length limit; for a text, 1 if it was cut."""
     dropped: int = 0
-    """Words for which the tokenizer gives no piece."""
+    """Words for which the tokenizer gives no token."""
     bare: int = 0
-    """Words whose first piece is only a word marker."""
+    """Words whose first token is only a word marker."""
     targets: list[int] = field(default_factory=list)
-    """For generated text, the piece that is due at each slot."""
+    """For generated text, the token that is due at each slot."""
 
-
-@dataclass(frozen=True)
-class Task:
-    auto_class: str
-    encode: Callable[[list[Example], Any, int, Encoding], list[Encoded]]
-    """(examples, tokenizer, most pieces, settings) → encoded examples."""
-    per_token: bool
-    default_samples: int
-    """Draws a head. One label an example is a weaker signal than a sentence of tags."""
-    kind: Kind = "encoder"
+    def as_state_key(self) -> dict[str, Any]:
+        """Stored state is filed under a fingerprint of this record, so its keys must never change."""
+        record = dict(vars(self))
+        record["pieces"] = record.pop("tokens")
+        return record

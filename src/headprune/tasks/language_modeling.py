@@ -1,23 +1,34 @@
-"""Language modelling: every piece of a text, from those before it."""
+"""Language modelling: every token of a text, from those before it."""
 
 from typing import Any
 
 from headprune.artifacts.examples import Example
 from headprune.config.options import Encoding
-from headprune.tasks.encoded import Encoded, Task
+from headprune.data.reading import read_plain_texts
+from headprune.tasks.encoded import Encoded
 from headprune.tasks.prompts import special_frame
+from headprune.tasks.task import Task
 
 
 def encode(examples: list[Example], tokenizer: Any, max_length: int, _: Encoding) -> list[Encoded]:
+    """Every token but the last is a slot, whose target is the next."""
     start = special_frame(tokenizer)[0]
-    encoded = []
-    for whole in tokenizer([example.texts[0] for example in examples], add_special_tokens=False, verbose=False)[
-        "input_ids"
-    ]:
-        pieces = (start + whole)[:max_length]
-        slots, truncated = list(range(len(pieces) - 1)), int(len(start + whole) > max_length)
-        encoded.append(Encoded(pieces, [0] * len(pieces), slots, [], truncated, targets=pieces[1:]))
+    texts, encoded = [example.texts[0] for example in examples], []
+    for whole in tokenizer(texts, add_special_tokens=False, verbose=False)["input_ids"]:
+        tokens = (start + whole)[:max_length]
+        slots, truncated = list(range(len(tokens) - 1)), int(len(start + whole) > max_length)
+        encoded.append(Encoded(tokens, [0] * len(tokens), slots, [], truncated, targets=tokens[1:]))
     return encoded
 
 
-LANGUAGE_MODELING = Task("AutoModelForCausalLM", encode, per_token=False, default_samples=512, kind="decoder")
+LANGUAGE_MODELING = Task(
+    name="language_modeling",
+    kind="decoder",
+    auto_class="AutoModelForCausalLM",
+    metrics=("perplexity",),
+    keys=("compute.device_map", "lahis"),
+    read=read_plain_texts,
+    encode=encode,
+    fits=lambda texts, labels: (texts, labels) == (1, 0),
+    shape="one text with no label",
+)

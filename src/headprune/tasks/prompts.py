@@ -1,4 +1,4 @@
-"""Filling prompts, and the special pieces around them."""
+"""Filling prompts, and the special tokens around them."""
 
 import re
 from typing import Any
@@ -13,13 +13,14 @@ def filled(prompt: str, **texts: str) -> str:
 
 
 def special_frame(tokenizer: Any) -> tuple[list[int], list[int]]:
-    """The pieces that the tokenizer puts before and after a text."""
+    """The tokens that the tokenizer puts before and after a text."""
     framed, bare = tokenizer("a")["input_ids"], tokenizer("a", add_special_tokens=False)["input_ids"]
     start = next(place for place in range(len(framed)) if framed[place : place + len(bare)] == bare)
     return framed[:start], framed[start + len(bare) :]
 
 
 def uses_chat(tokenizer: Any, encoding: Encoding) -> bool:
+    """Whether prompts go into the tokenizer's chat template."""
     if encoding.chat_template and not tokenizer.chat_template:
         raise InputError(
             "generation.chat_template is true, but the model's tokenizer has no template. Set it to false."
@@ -27,7 +28,7 @@ def uses_chat(tokenizer: Any, encoding: Encoding) -> bool:
     return bool(tokenizer.chat_template) and encoding.chat_template is not False
 
 
-def prompt_pieces(tokenizer: Any, prompt: str, encoding: Encoding) -> list[int]:
+def prompt_tokens(tokenizer: Any, prompt: str, encoding: Encoding) -> list[int]:
     """What a decoder reads before it answers."""
     if not uses_chat(tokenizer, encoding):
         return special_frame(tokenizer)[0] + tokenizer(prompt, add_special_tokens=False, verbose=False)["input_ids"]

@@ -5,17 +5,20 @@ from typing import Any
 
 from headprune.artifacts.examples import Example
 from headprune.config.options import Encoding
-from headprune.tasks.encoded import Encoded, Task
+from headprune.data.reading import read_tagged
+from headprune.tasks.encoded import Encoded
+from headprune.tasks.task import ENCODER_KEYS, Task
 
 _BARE_MARKERS = {"▁", "Ġ"}
 
 
 def word_gap(tokenizer: Any) -> str:
     """What must precede a pre-split word. A byte-level tokenizer would read it as the middle of a longer one."""
-    return " " * (tokenizer.tokenize("a") != tokenizer.tokenize(" a"))
+    return " " if tokenizer.tokenize("a") != tokenizer.tokenize(" a") else ""
 
 
 def encode(examples: list[Example], tokenizer: Any, max_length: int, encoding: Encoding) -> list[Encoded]:
+    """One slot per word. A word without a token, or past the length limit, has none and is counted."""
     gap = word_gap(tokenizer)
     sentences = [[gap + word for word in example.texts] for example in examples]
     batch = tokenizer(sentences, is_split_into_words=True, truncation=True, max_length=max_length)
@@ -32,12 +35,23 @@ def encode(examples: list[Example], tokenizer: Any, max_length: int, encoding: E
             slots = [
                 next((p for p in places if names[p] not in _BARE_MARKERS), places[0]) for places in positions.values()
             ]
-        pieces = batch["input_ids"][index]
-        truncated = len(example.texts) - 1 - max(positions, default=-1) if len(pieces) == max_length else 0
+        tokens = batch["input_ids"][index]
+        truncated = len(example.texts) - 1 - max(positions, default=-1) if len(tokens) == max_length else 0
         dropped = len(example.texts) - len(slots) - truncated
         labels = [example.labels[word] for word in positions]
-        encoded.append(Encoded(pieces, [0] * len(pieces), slots, labels, truncated, dropped, bare))
+        encoded.append(Encoded(tokens, [0] * len(tokens), slots, labels, truncated, dropped, bare))
     return encoded
 
 
-TOKEN_CLASSIFICATION = Task("AutoModelForTokenClassification", encode, per_token=True, default_samples=512)
+TOKEN_CLASSIFICATION = Task(
+    name="token_classification",
+    kind="encoder",
+    auto_class="AutoModelForTokenClassification",
+    metrics=("accuracy", "macro_f1", "entity_f1"),
+    keys=ENCODER_KEYS,
+    read=read_tagged,
+    encode=encode,
+    fits=lambda texts, labels: texts == labels > 0,
+    shape="words with a tag each",
+    per_token=True,
+)

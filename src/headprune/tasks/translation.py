@@ -4,30 +4,38 @@ from typing import Any
 
 from headprune.artifacts.examples import Example
 from headprune.config.options import Encoding
+from headprune.data.reading import read_translations
 from headprune.errors import InputError
-from headprune.tasks.encoded import Encoded, Task
+from headprune.tasks.encoded import Encoded
 from headprune.tasks.prompts import filled
+from headprune.tasks.task import Task
 
 
 def encode(examples: list[Example], tokenizer: Any, max_length: int, encoding: Encoding) -> list[Encoded]:
-    set_languages(tokenizer, encoding)
+    """The prompt is the encoder's input, and the reference's tokens are the decoder's targets."""
     prompts = [filled(encoding.prompt or "{text}", text=example.texts[0]) for example in examples]
     references = [example.labels[0] for example in examples]
     batch = tokenizer(prompts, text_target=references, truncation=True, max_length=max_length)
     return [
         Encoded(
-            pieces,
-            [0] * len(pieces),
+            tokens,
+            [0] * len(tokens),
             list(range(len(targets))),
             [reference],
-            int(max(len(pieces), len(targets)) == max_length),
+            int(max(len(tokens), len(targets)) == max_length),
             targets=targets,
         )
-        for pieces, targets, reference in zip(batch["input_ids"], batch["labels"], references, strict=True)
+        for tokens, targets, reference in zip(batch["input_ids"], batch["labels"], references, strict=True)
     ]
 
 
-def own_prompt(config: Any, encoding: Encoding) -> str | None:
+def prepare(encoding: Encoding, config: Any, tokenizer: Any) -> Encoding:
+    """Tells the tokenizer both languages, and takes the model's own prompt where the study gives none."""
+    _set_languages(tokenizer, encoding)
+    return encoding.model_copy(update={"prompt": encoding.prompt or _own_prompt(config, encoding)})
+
+
+def _own_prompt(config: Any, encoding: Encoding) -> str | None:
     """T5 names the prefixes that it was trained with in its config."""
     tasks = getattr(config, "task_specific_params", None) or {}
     prefix = tasks.get(f"translation_{encoding.source_language}_to_{encoding.language}", {}).get("prefix")
@@ -39,7 +47,7 @@ def own_prompt(config: Any, encoding: Encoding) -> str | None:
     return prefix and prefix + "{text}"
 
 
-def set_languages(tokenizer: Any, encoding: Encoding) -> None:
+def _set_languages(tokenizer: Any, encoding: Encoding) -> None:
     """mBART marks both languages with codes such as de_DE."""
     codes = list(getattr(tokenizer, "lang_code_to_id", []))
     for side, language in (("src_lang", encoding.source_language), ("tgt_lang", encoding.language)) if codes else ():
@@ -49,4 +57,18 @@ def set_languages(tokenizer: Any, encoding: Encoding) -> None:
         setattr(tokenizer, side, fitting[0])
 
 
-TRANSLATION = Task("AutoModelForSeq2SeqLM", encode, per_token=False, default_samples=512, kind="encoder-decoder")
+TRANSLATION = Task(
+    name="translation",
+    kind="encoder-decoder",
+    auto_class="AutoModelForSeq2SeqLM",
+    metrics=("bleu", "chrf"),
+    keys=("compute.device_map", "data.aligned", "roles", "l0"),
+    read=read_translations,
+    encode=encode,
+    fits=lambda texts, labels: (texts, labels) == (1, 1),
+    shape="one text with its translation",
+    prompt_fields=("{text}",),
+    answer_tokens=lambda item: 2 * len(item.tokens) + 10,
+    prepare=prepare,
+    translates=True,
+)

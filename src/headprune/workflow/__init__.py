@@ -1,1 +1,1 @@
-"""What the Snakefile and its scripts share. Nothing here imports torch."""
+"""What the Snakefile, its scripts and `headprune check` share. Parsing the Snakefile imports no torch."""

@@ -1,11 +1,12 @@
-"""The shell commands that start rules' scripts.
+"""The shell commands that start rules' scripts, and the arguments that they get.
 
-Snakemake reruns a job when its command changes. So whatever does not change results (the interpreter, the folder of
-the scripts, the device) travels in the environment.
+A job reruns when its `settings` change. Whatever does not decide its results travels apart from them: its files and
+what they stand for in `arguments`, and the interpreter, the scripts' folder and the device in the environment.
 """
 
 import os
 import sys
+from collections.abc import Callable
 from contextlib import suppress
 from importlib.metadata import version
 from pathlib import Path
@@ -15,19 +16,29 @@ from headprune.artifacts.fingerprints import canonical_json, fingerprint
 from headprune.workflow.plan import Plan
 
 
-def command(script: str, inputs: str = "", outputs: str = "") -> str:
-    """`inputs` and `outputs` list the rule's named files, which the script's `main` takes under the same names."""
-    files = [
-        f"--{name} {{{side}.{name}:q}}"
-        for side, names in (("input", inputs), ("output", outputs))
-        for name in names.split()
-    ]
+def command(script: str) -> str:
+    """Starts workflow_scripts/SCRIPT.py with the rule's two params."""
     python = 'PYTHONPATH="$HEADPRUNE_PATH" "$HEADPRUNE_PYTHON" -P -m headprune.workflow.launch'
-    arguments = f'"$HEADPRUNE_SCRIPTS/{script}.py" "$HEADPRUNE_RUNTIME" {{params.settings:q}}'
-    return " ".join([python, arguments, *files, "2>&1 | tee {log:q} >&2"])
+    given = '"$HEADPRUNE_RUNTIME" {params.arguments:q} {params.settings:q}'
+    return f'{python} "$HEADPRUNE_SCRIPTS/{script}.py" {given} 2>&1 | tee {{log:q}} >&2'
+
+
+def arguments(**values: Any) -> Callable[..., str]:
+    """A param that hands a script the rule's named files, its wildcards and `values`, each under its own name.
+
+    A value may be a function of the wildcards. Snakemake reruns nothing for a param that is derived from files.
+    """
+
+    def derive(wildcards: Any, input: Any, output: Any) -> str:
+        named = {"language" if name == "lang" else name: value for name, value in wildcards.items()}
+        named |= {name: value(wildcards) if callable(value) else value for name, value in values.items()}
+        return canonical_json(named | {name: files for name, files in (*input.items(), *output.items()) if files})
+
+    return derive
 
 
 def prepare_jobs(plan: Plan, workflow: Any) -> None:
+    """Puts what all jobs share in the environment."""
     runtime = {"compute": plan.study.compute, "state": f"{plan.results}/state", "twins": plan.twins}
     # A job in a conda environment cannot look these up.
     runtime["versions"] = {name: version(name) for name in ("headprune", "snakemake")}

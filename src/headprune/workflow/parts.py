@@ -1,6 +1,6 @@
 """The figures and tables that a study's report holds."""
 
-from headprune.config.study import Study
+from headprune.study.schema import Study
 
 
 def report_parts(study: Study) -> list[str]:

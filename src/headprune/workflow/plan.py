@@ -6,14 +6,13 @@ from pathlib import Path
 from typing import Any
 
 from headprune.artifacts.fingerprints import canonical_json, model_files
-from headprune.config.data import TaskName
-from headprune.config.loading import load_study
+from headprune.artifacts.versions import ALGORITHMS
 from headprune.config.options import Encoding
 from headprune.config.sources import find_folder
-from headprune.config.study import Study
 from headprune.data.contents import MAX_BYTES
 from headprune.errors import InputError
-from headprune.versions import ALGORITHMS
+from headprune.study.loading import load_study
+from headprune.study.schema import Study
 from headprune.workflow.sources import files_of, study_sources, twins
 from headprune.workflow.watching import watch
 
@@ -22,6 +21,8 @@ _MAIN_TABLES = ("perplexity", "language_heads")
 
 
 class Plan:
+    """A source's `purpose` is a split, `trees`, `dev_questions` or `test_questions`."""
+
     def __init__(self, study: Study, config_files: list[Path]) -> None:
         self.study = study
         self._bases = [Path(), *(file.parent for file in reversed(config_files))]
@@ -31,21 +32,25 @@ class Plan:
         self.sources = study_sources(study, self._bases)
         self.twins = twins(self.sources)
         # What a translation test must share no sentence with.
-        self.seen_splits = ["dev", *["train"] * bool(study.l0)] if study.task == "translation" else []
+        self.seen_splits: list[str] = []
+        if study.task_row.translates:
+            self.seen_splits = ["dev", "train"] if study.l0 else ["dev"]
+        self.curve_methods = [*study.methods, "monte_carlo"] if study.analyses.curve_permutations else study.methods
         # Each lambda of the L0 sweep, by the name of its folder.
         self.penalties = {f"{penalty:.12g}": penalty for penalty in (study.l0.lambdas if study.l0 else [])}
 
     def settings(self, stage: str, *keys: str, **extra: Any) -> str:
-        """A job's one param. The job reruns when, and only when, this text changes."""
+        """All that decides a job's results, besides its input files. The job reruns when this text changes."""
         return canonical_json(
             {"algorithm": ALGORITHMS[stage], **{key: getattr(self.study, key) for key in keys}, **extra}
         )
 
-    def unweighted_encoding(self, language: str, task: TaskName | None = None) -> Encoding:
+    def unweighted_encoding(self, language: str, task: str | None = None) -> Encoding:
         """Label weights only steer the scoring of heads, so a change of metric must not retrain the model."""
         return self.study.encoding(language, task).model_copy(update={"balanced": False})
 
     def files(self, purpose: str, language: str) -> list[str]:
+        """A source's local files, if the study has that source."""
         return files_of(self.sources[purpose, language]) if (purpose, language) in self.sources else []
 
     def content(self, purpose: str, language: str) -> object:
@@ -59,19 +64,28 @@ class Plan:
         return watch([file for file in files if file.is_file()], _MEMORY, MAX_BYTES)
 
     def data_settings(self, purpose: str, language: str, *keys: str, **extra: Any) -> str:
+        """For a job that reads a source."""
         source, content = self.sources[purpose, language], self.content(purpose, language)
         return self.settings("data", "task", *keys, source=source, content=content, **extra)
 
-    def dev_settings(self, stage: str, language: str, *keys: str, task: TaskName | None = None, **extra: Any) -> str:
+    def dev_settings(self, stage: str, language: str, *keys: str, task: str | None = None, **extra: Any) -> str:
+        """For a job that runs the model on dev data."""
         encoding, precision = self.study.encoding(language, task), self.study.shapley.precision
         return self.settings(stage, *keys, encoding=encoding, precision=precision, **extra)
 
+    def method_settings(self, stage: str, method: str, language: str) -> str:
+        """For a job that runs a method by its row."""
+        options = self.study.options_of(method)
+        return self.dev_settings(stage, language, "seed", method=method, **({"options": options} if options else {}))
+
     def shapley_settings(self, language: str, **extra: Any) -> str:
+        """For a job that samples marginals. The number of shards changes no result."""
         options = self.study.shapley.model_dump(exclude={"shards"})
         own = {"encoding": self.study.encoding(language), "shapley": options, "language": language}
         return self.settings("scores", "seed", **(own | extra))
 
-    def test_settings(self, language: str, *keys: str, task: TaskName | None = None, **extra: Any) -> str:
+    def test_settings(self, language: str, *keys: str, task: str | None = None, **extra: Any) -> str:
+        """For a job that runs the model on test data."""
         encoding, precision = self.unweighted_encoding(language, task), self.study.test_precision
         return self.settings("evaluation", *keys, encoding=encoding, precision=precision, language=language, **extra)
 
@@ -80,6 +94,7 @@ class Plan:
         return [f"{self.results}/shards/{language}/{index}.npz" for index in range(count) if count > 1]
 
     def seen_examples(self, language: str) -> list[str]:
+        """The files of examples that a language's test must share no sentence with."""
         return [f"{self.results}/examples/{split}/{language}.parquet" for split in self.seen_splits]
 
     def language_reading(self, read_language: str) -> str:
@@ -94,11 +109,13 @@ class Plan:
         return [f"{self.results}/analyses/{analysis}/{language}.parquet" for language in self.study.languages_for(key)]
 
     def table_behind(self, part: str) -> str:
+        """The result table that a figure or a laid-out table shows."""
         name = "summary" if part in ("gains", "targeted") else part if part in _MAIN_TABLES else f"analyses/{part}"
         return f"{self.results}/{name}.tsv"
 
     @cached_property
     def model(self) -> dict[str, Any]:
+        """The settings of the job that fetches the model."""
         study = self.study
         folder = find_folder(study.model, self._bases)
         content = folder and watch(model_files(folder), _MEMORY)

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from headprune.config.data import Source, Split
 from headprune.config.sources import find_source, find_trees
-from headprune.config.study import Study
+from headprune.study.schema import Study
 
 # (what it is for, language). The first is a split, `trees`, or `dev_questions` or `test_questions`.
 Sources = dict[tuple[str, str], Source]
@@ -43,7 +43,7 @@ def _examples(study: Study, split: Split, language: str, bases: list[Path]) -> S
     data = study.data
     split = "test" if split == "dev" and data.dev_from_test else split
     source = find_source(data, split, language, bases)
-    if study.task != "translation":
+    if not study.task_row.translates:
         return source
     originals = find_source(data, split, study.source_language, bases) if data.aligned else None
     return source.model_copy(update={"source_language": study.source_language, "originals": originals})

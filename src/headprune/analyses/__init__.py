@@ -1,1 +1,0 @@
-"""Further analyses and experiments, from scores, masks and attention."""

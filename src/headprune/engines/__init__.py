@@ -1,0 +1,1 @@
+"""Forward passes under gates: the stock one with hooks, and a fast packed one."""

@@ -1,0 +1,81 @@
+"""The general engine: the stock forward pass on padded batches, with gates by hook."""
+
+import copy
+from collections.abc import Callable, Generator, Iterator
+from contextlib import ExitStack, contextmanager
+from functools import partial
+from typing import Any
+
+import numpy as np
+import torch
+from torch import nn
+from torch.utils.checkpoint import checkpoint
+from transformers import PreTrainedModel
+
+from headprune.models.anatomy import layers_of, stack_layers
+from headprune.models.corpus import Corpus, Slots
+from headprune.models.flops import counting
+from headprune.models.gates import gated
+
+
+class HookedEngine:
+    pads = True
+
+    def __init__(self, model: PreTrainedModel, dtype: torch.dtype, reuse: bool, checkpointing: bool) -> None:
+        """With `reuse`, a layer of the first stack that would repeat itself returns what it gave before."""
+        self.model = model if dtype == model.dtype else _cast(model, dtype)
+        self.flops = 0
+        self._reusable = stack_layers(self.model)[0][1] if reuse else []
+        self._checkpointed = layers_of(self.model) if checkpointing else []
+
+    def logits(
+        self, corpus: Corpus, rows: np.ndarray, slots: Slots, gates: torch.Tensor, restarts: list[int]
+    ) -> Generator[torch.Tensor]:
+        """The gates still hold while the caller has the logits, for a backward pass that recomputes layers."""
+        kept: dict[nn.Module, Any] = {}
+        for variant, restart in zip(gates, restarts, strict=True):  # variant: [examples, layers, heads]
+            with ExitStack() as changes:
+                changes.enter_context(gated(self.model, variant))
+                for layer in self._checkpointed if gates.requires_grad else []:
+                    changes.enter_context(_replaced(layer, partial(checkpoint, layer.forward, use_reentrant=False)))
+                for index, layer in enumerate(self._reusable if len(gates) > 1 else []):
+                    if index < restart:
+                        changes.enter_context(_replaced(layer, partial(_recall, kept[layer])))
+                    else:
+                        changes.enter_context(layer.register_forward_hook(partial(_keep, kept)))
+                with counting(self.model, self.count, gates.requires_grad):
+                    logits = corpus.slot_logits(self.model, rows, slots)  # [slots, labels]
+                changes.enter_context(counting(self.model, self.count))
+                yield logits
+
+    def count(self, flops: int) -> None:
+        self.flops += flops
+
+
+def _keep(kept: dict[nn.Module, Any], layer: nn.Module, _: Any, output: Any) -> None:
+    kept[layer] = output
+
+
+def _recall(output: Any, /, *_: Any, **__: Any) -> Any:
+    return output
+
+
+@contextmanager
+def _replaced(layer: nn.Module, forward: Callable[..., Any]) -> Iterator[None]:
+    # `device_map` gives a layer a forward of its own, which must come back.
+    own = vars(layer).get("forward")
+    vars(layer)["forward"] = forward
+    try:
+        yield
+    finally:
+        del vars(layer)["forward"]
+        if own:
+            vars(layer)["forward"] = own
+
+
+def _cast(model: PreTrainedModel, dtype: torch.dtype) -> PreTrainedModel:
+    """Weights only: rotary frequencies are buffers, and need their precision."""
+    cast = copy.deepcopy(model)
+    for weight in cast.parameters():
+        weight.data = weight.data.to(dtype)
+    return cast

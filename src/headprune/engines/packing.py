@@ -1,0 +1,58 @@
+"""Lays a batch out as one row a token."""
+
+from dataclasses import dataclass
+from itertools import groupby
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from headprune.models.corpus import Corpus, Slots
+
+# oneDNN compiles a kernel for each new shape, so row counts are rounded up to keep shapes few.
+_ROW_MULTIPLE = 16
+
+
+@dataclass(frozen=True)
+class LengthGroup:
+    """Consecutive examples that take the same number of rows, and so share one attention call."""
+
+    examples: int
+    length: int
+    key_bias: Tensor | None
+    """[examples, 1, 1, length], very negative at padding. None where there is no padding."""
+
+
+@dataclass(frozen=True)
+class Pack:
+    hidden: Tensor
+    """[rows, hidden]: the embeddings."""
+    groups: list[LengthGroup]
+    owners: Tensor
+    """For each row, its example's place in the batch."""
+    slot_rows: Tensor
+    """The row of each slot, then some filler."""
+
+
+def pack(
+    corpus: Corpus, rows: np.ndarray, slots: Slots, embeddings: nn.Module, dtype: torch.dtype, padded: bool
+) -> Pack:
+    """Without padding on a CPU. An accelerator prefers one padded run to many small kernel launches."""
+    device = slots.owners.device
+    lengths = np.full(len(rows), corpus.lengths[rows].max()) if padded else corpus.lengths[rows]
+    groups, states = [], []
+    for length, members in groupby(range(len(rows)), key=lambda place: int(lengths[place])):
+        inputs = corpus.padded(rows[list(members)], device)
+        attended = inputs.pop("attention_mask")
+        key_bias = (1 - attended[:, None, None]).to(dtype) * -1e9 if padded else None
+        groups.append(LengthGroup(len(attended), length, key_bias))
+        states.append(embeddings(**inputs).flatten(0, 1).to(dtype))
+    if filler := -int(lengths.sum()) % _ROW_MULTIPLE:
+        groups.append(LengthGroup(1, filler, None))
+        states.append(states[0].new_zeros(filler, states[0].shape[1]))
+    owners = np.pad(np.repeat(np.arange(len(rows)), lengths), (0, filler))  # [rows]
+    starts = torch.from_numpy(np.cumsum(lengths) - lengths).to(device)  # [examples]: each one's first row
+    slot_rows = starts[slots.owners] + slots.positions  # [slots]
+    slot_rows = functional.pad(slot_rows, (0, -len(slot_rows) % _ROW_MULTIPLE))
+    return Pack(torch.cat(states), groups, torch.from_numpy(owners).to(device), slot_rows)

@@ -1,0 +1,1 @@
+"""From masks to test outcomes, gains and warnings."""

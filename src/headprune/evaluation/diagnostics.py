@@ -1,0 +1,139 @@
+"""Checks for what fakes or hides a gain. They warn; no choice depends on them."""
+
+from collections.abc import Callable
+
+import numpy as np
+from scipy import optimize
+
+from headprune.artifacts.examples import Examples
+from headprune.artifacts.fingerprints import fingerprint
+from headprune.artifacts.outcomes import UNPRUNED, Outcomes
+from headprune.artifacts.records import Coverage, Diagnostics
+from headprune.config.options import Encoding
+from headprune.games.model_game import ModelGame
+from headprune.metrics.table import METRICS
+from headprune.models.corpus import Corpus
+
+MANY_BARE_WORDS = 0.25
+SUSPICIOUS_GAP = 0.10
+_STANDARD_ERRORS = 2.5
+
+
+def coverage(examples: Examples, corpus: Corpus) -> Coverage:
+    """Counts what reaches the model of these examples, and what is lost on the way."""
+    lost = {name: sum(getattr(item, name) for item in corpus.items) for name in ("truncated", "dropped", "bare")}
+    return Coverage(
+        examples=len(corpus),
+        labels=sum(map(len, corpus.gold)),
+        tokens=int(corpus.lengths.sum()),
+        fingerprint=fingerprint([(item.texts, item.labels) for item in examples.items]),
+        notices=examples.notices,
+        **lost,
+    )
+
+
+def lost_text(split: str, seen: Coverage, per_token: bool) -> list[str]:
+    """Warnings about text that was cut or gave no token."""
+    warnings = []
+    if seen.truncated:
+        what = (
+            "words lie past the length limit and are not scored" if per_token else "texts are cut at the length limit"
+        )
+        warnings.append(f"In the {split} data, {seen.truncated} {what} (max_length).")
+    if seen.dropped:
+        warnings.append(f"In the {split} data, {seen.dropped} words give the tokenizer no token and are not scored.")
+    return warnings
+
+
+def shared_examples(dev: Examples, test: Examples) -> list[str]:
+    """A warning if test examples repeat the dev data."""
+    seen = {item.group for item in dev.items}
+    shared = sum(item.group in seen for item in test.items)
+    if not shared:
+        return []
+    return [
+        f"{shared} of {len(test.items)} test examples share their text or premise with a dev example, so they are "
+        "not held out. If they are many, remove them or set data.dev_from_test: true."
+    ]
+
+
+def dev_far_above_test(dev: float, test: float, dev_examples: int, test_examples: int) -> list[str]:
+    """A warning if the unpruned model's scores suggest that it was trained on the dev set."""
+    error = np.sqrt(dev * (1 - dev) / dev_examples + test * (1 - test) / test_examples)
+    if dev - test < max(SUSPICIOUS_GAP, _STANDARD_ERRORS * error):
+        return []
+    return [
+        f"The unpruned model scores {100 * dev:.1f} on dev but {100 * test:.1f} on test. It may have been trained on "
+        "the dev set, or the two differ in kind. data.dev_from_test: true scores heads on a part of the test data."
+    ]
+
+
+def at_chance(predicted: list[np.ndarray], gold: list[np.ndarray], labels: list[str]) -> list[str]:
+    """On dev data. Chance is what the same answers would score if dealt out at random."""
+    confusion = np.zeros((len(labels), len(labels)))
+    np.add.at(confusion, (np.concatenate(predicted), np.concatenate(gold)), 1)
+    total = confusion.sum()
+    confusion /= total
+    accuracy, chance = np.trace(confusion), confusion.sum(0) @ confusion.sum(1)
+    noise = _STANDARD_ERRORS * np.sqrt(0.25 / total)
+    outputs, meanings = optimize.linear_sum_assignment(confusion, maximize=True)
+    reordered = confusion[outputs, meanings].sum()
+    # Two swapped labels of three leave the score near chance, yet not always within its noise.
+    fits_better = reordered > max(accuracy + 0.2, confusion.sum(0).max()) + noise
+    if accuracy > chance + noise and not fits_better:
+        return []
+    level = "is no better than chance" if accuracy <= chance + noise else "is weak"
+    warning = f"The unpruned model {level} on dev data: {accuracy:.1%} right, against {chance:.1%} by luck."
+    if not fits_better:
+        return [f"{warning} Check the model, the task and the labels."]
+    order = ", ".join(labels[index] for index in meanings)
+    return [f"{warning} Another label order gets {reordered:.1%}: set labels: [{order}]."]
+
+
+def bare_markers(
+    dev: Coverage, setting: str, other: str, own: tuple[float, float], alternative: tuple[float, float]
+) -> str:
+    """The warning, from the (dev, test) scores under the study's `setting` of label_piece and under the `other`."""
+    return (
+        f"{100 * dev.bare / dev.labels:.0f}% of the words start with a bare word marker. With label_piece: {other} the "
+        f"unpruned model scores {100 * alternative[0]:.1f} on dev and {100 * alternative[1]:.1f} on test, against "
+        f"{100 * own[0]:.1f} and {100 * own[1]:.1f} with {setting}. "
+        "The better setting on dev may gain more than any mask."
+    )
+
+
+def diagnose(
+    game_for: Callable[[Examples, Encoding], ModelGame],
+    dev: Examples,
+    test: Examples,
+    outcomes: Outcomes,
+    encoding: Encoding,
+    metric: str,
+) -> Diagnostics:
+    """All the checks for one language. `outcomes` gives the unpruned model's test score."""
+    game = game_for(dev, encoding)
+    corpus, unpruned = game.corpus, np.ones((1, game.size))
+    seen = {"dev": coverage(dev, corpus), "test": coverage(test, game_for(test, encoding).corpus)}
+    if corpus.generates:
+        warnings = shared_examples(dev, test)
+        # Cutting running text to a chosen length is the setting's purpose.
+        if not encoding.max_length and not encoding.context_length:
+            warnings += [warning for split in seen for warning in lost_text(split, seen[split], per_token=False)]
+        return Diagnostics(language=outcomes.language, dev=seen["dev"], test=seen["test"], warnings=warnings)
+    (predicted,) = game.predict(unpruned)
+    scores = (
+        METRICS[metric].of(predicted, corpus.gold, corpus.labels),
+        METRICS[metric].of(outcomes.predicted[UNPRUNED], outcomes.gold, outcomes.labels),
+    )
+    warnings = [
+        *at_chance(predicted, corpus.gold, corpus.labels),
+        *dev_far_above_test(*scores, len(dev.items), len(test.items)),
+        *shared_examples(dev, test),
+        *(warning for split in seen for warning in lost_text(split, seen[split], corpus.task.per_token)),
+    ]
+    if seen["dev"].bare > MANY_BARE_WORDS * seen["dev"].labels:
+        setting = "first" if encoding.label_piece == "first_nonblank" else "first_nonblank"
+        other = encoding.model_copy(update={"label_piece": setting})
+        on_dev, on_test = (game_for(split, other).score(unpruned, metric)[0] for split in (dev, test))
+        warnings.append(bare_markers(seen["dev"], encoding.label_piece, setting, scores, (on_dev, on_test)))
+    return Diagnostics(language=outcomes.language, dev=seen["dev"], test=seen["test"], warnings=warnings)

@@ -1,0 +1,1 @@
+"""Voita et al.'s experiments: head roles, and the sweep of learned gates."""

@@ -1,0 +1,34 @@
+"""Runs any method by its row."""
+
+import pkgutil
+import time
+from typing import Any
+
+import pandas as pd
+
+from headprune.artifacts.masks import Mask
+from headprune.artifacts.scores import HeadScores
+from headprune.games.method_input import MethodInput
+from headprune.methods.table import METHODS
+
+
+def rank_heads(method: str, given: MethodInput) -> HeadScores:
+    """The scores of a method that gives a ranking, with what they cost."""
+    found, cost = _run(method, given)
+    if isinstance(found, HeadScores):
+        return found
+    return HeadScores.of(pd.DataFrame({"value": found.ravel().astype(float)}), given.game.identity, method, cost)
+
+
+def fit_mask(method: str, given: MethodInput) -> Mask:
+    """The mask of a method that gives a finished one, with what it cost."""
+    mask, cost = _run(method, given)
+    mask.about.update(method=method, **cost)
+    return mask
+
+
+def _run(method: str, given: MethodInput) -> tuple[Any, dict[str, float]]:
+    function = pkgutil.resolve_name(f"headprune.{METHODS[method].function}")
+    started, flops = time.monotonic(), given.game.flops
+    found = function(given)
+    return found, {"flops": given.game.flops - flops, "seconds": time.monotonic() - started}

@@ -1,0 +1,1 @@
+"""Metrics as functions of per-example tallies that add up, so that any of them can be bootstrapped."""

@@ -1,0 +1,1 @@
+"""What any long computation needs: progress bars and seeded random streams."""

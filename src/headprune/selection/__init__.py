@@ -1,0 +1,1 @@
+"""From head scores to masks. Only dev data takes part."""

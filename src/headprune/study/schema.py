@@ -1,0 +1,246 @@
+"""The study's settings. docs/configuration.md is generated from this class and its blocks."""
+
+from collections.abc import Iterator
+from operator import attrgetter
+from typing import TYPE_CHECKING, Any, Literal, Self
+
+from pydantic import Field, create_model, field_validator, model_validator
+
+from headprune.config.data import Data, Section
+from headprune.config.experiments import L0, Generation, Lahis, Roles
+from headprune.config.options import (
+    Analyses,
+    Bootstrap,
+    Compute,
+    Encoding,
+    Finetune,
+    LabelPiece,
+    Name,
+    Precision,
+    Selection,
+    Shapley,
+)
+from headprune.methods.table import METHODS, RANKINGS
+from headprune.tasks import QUESTION_ANSWERING, TASKS
+from headprune.tasks.task import Task
+
+if TYPE_CHECKING:
+    TaskName = str
+    MetricName = str
+    RankingName = str
+    MethodOptions = Section
+else:
+    # The names and blocks that a config may use follow from the rows.
+    TaskName = Literal[*TASKS]
+    MetricName = Literal[*(metric for task in TASKS.values() for metric in task.metrics)]
+    RankingName = Literal[*RANKINGS]
+    MethodOptions = create_model(
+        "MethodOptions",
+        __base__=Section,
+        **{name: (row.options, row.options()) for name, row in METHODS.items() if row.options and not row.options_key},
+    )
+
+# The keys that some task has no use for.
+_TASK_KEYS = list(dict.fromkeys(key for task in TASKS.values() for key in task.keys))
+_PER_LANGUAGE = {
+    "analyses": ("curves", "stability", "finetune_control"),
+    "lahis": ("off_target", "conflict", "soft_mask"),
+}
+
+
+class Study(MethodOptions):
+    """The whole config file."""
+
+    name: Name
+    """Results go to `results/NAME/`."""
+    task: TaskName
+    """The first two are for encoders, the next two for decoders and the last for encoder-decoders."""
+    model: str = Field(min_length=1)
+    """A Hub id or a folder."""
+    languages: list[Name] = Field(min_length=1)
+    """Language codes, as your file names spell them. For translation, the targets."""
+    data: Data
+    revision: str | None = None
+    """The Hub model's branch, tag or commit."""
+    allow_pickle: bool = False
+    """Accept a model that only has pickled weights (`pytorch_model.bin`)."""
+    labels: list[str] | None = None
+    """The model's outputs, in order. When null: the checkpoint's names, or the training data's labels."""
+    finetune: Finetune | None = None
+    """Leave out for a model that is already fine-tuned."""
+    source_language: Name = "en"
+    """The language to fine-tune on, translate from or steer away from, and whose masks `analyses.zero_shot` uses."""
+    dev_size: int = Field(default=512, ge=2)
+    """Dev examples a language."""
+    test_size: int | None = Field(default=None, ge=2)
+    """Test examples a language. Null is all of them."""
+    methods: list[RankingName] = Field(default=["shapley", "gradient", "random"], min_length=1)
+    """The ways of scoring heads. They close as many as Shapley does; without it, a tenth, or what `selection` says."""
+    metric: MetricName = "accuracy"
+    """What masks are selected, tested and bootstrapped with. The default follows [the task](methods.md#metrics)."""
+    label_piece: LabelPiece = "first"
+    """Which token carries a word's tag. `first_nonblank` skips a bare word marker such as `▁`."""
+    max_length: int | None = Field(default=None, ge=8)
+    """Tokens an example. Null is the model's limit, and at most 2,048."""
+    random_masks: int = Field(default=10, ge=1)
+    """The random baseline is the mean of this many masks."""
+    test_precision: Precision = "fp32"
+    """Of all work on test data."""
+    seed: int = Field(default=0, ge=0)
+    """Seeds subsets, fine-tuning, sampling and the bootstrap."""
+    export: RankingName | Literal["soft"] | None = None
+    """Whose masks the `export` target folds in. Null is Shapley's, or else the first method's."""
+    shapley: Shapley = Shapley()
+    selection: Selection = Selection()
+    bootstrap: Bootstrap = Bootstrap()
+    analyses: Analyses = Analyses()
+    generation: Generation = Generation()
+    lahis: Lahis | None = None
+    """The language-head experiments. They are on by default for a language model with the method `lahis`."""
+    roles: Roles | None = None
+    """Head roles. They are on by default, except for decoders; null switches them off."""
+    l0: L0 | None = None
+    """Switches the sweep of learned gates on."""
+    compute: Compute = Compute()
+
+    @field_validator("languages", "methods", "labels")
+    @classmethod
+    def _no_repeats(cls, items: list[str] | None) -> list[str] | None:
+        for item in items or []:
+            if items and items.count(item) > 1:
+                raise ValueError(f"'{item}' is listed twice: remove one")
+        return items
+
+    @model_validator(mode="before")
+    @classmethod
+    def _defaults_follow_the_task(cls, given: object) -> object:
+        if not isinstance(given, dict) or str(given.get("task")) not in TASKS:
+            return given
+        task = TASKS[given["task"]]
+        filled = {**given, "metric": given.get("metric") or task.metrics[0]}
+        lists = {key: value for key, value in given.items() if isinstance(value, list)}
+        methods, languages = lists.get("methods", []), lists.get("languages", [])
+        if methods and "shapley" not in methods:
+            filled.setdefault("selection", {"fraction": 0.1})
+        if "roles" in task.keys:
+            filled.setdefault("roles", {})
+        if "lahis" in task.keys and "lahis" in methods and len(languages) > 1:
+            filled.setdefault("lahis", {})
+        return filled
+
+    @model_validator(mode="after")
+    def _is_consistent(self) -> Self:
+        for faults in (self._task_faults(), self._language_faults(), self._prompt_faults()):
+            for fault in faults:
+                raise ValueError(fault)
+        return self
+
+    def _task_faults(self) -> Iterator[str]:
+        task = self.task_row
+        if self.metric not in task.metrics:
+            tasks = " or ".join(other.name for other in TASKS.values() if self.metric in other.metrics)
+            yield f"metric {self.metric} needs task {tasks}: use {' or '.join(task.metrics)}"
+        unfit = [key for key in _TASK_KEYS if key not in task.keys and attrgetter(key)(self)]
+        unfit += [f"the method {method}" for method in self.methods if task.name not in METHODS[method].tasks]
+        yield from (f"{key} does not apply to task {task.name}: remove it" for key in unfit)
+        for key in ("finetune", "l0"):
+            if getattr(self, key) and not self.data.provides("train"):
+                yield f"{key} needs training data: set data.train, or remove {key}"
+        if self.export == "soft" and not (self.lahis and self.lahis.soft_mask):
+            yield "export: soft needs soft masks: set lahis.soft_mask: true"
+
+    def _language_faults(self) -> Iterator[str]:
+        source, lahis = self.source_language, self.lahis or Lahis()
+        needs = {
+            "analyses.zero_shot": self.analyses.zero_shot,
+            "lahis.off_target": lahis.off_target,
+            "lahis.conflict": lahis.conflict,
+            "l0": self.l0 and not self.task_row.translates,
+        }
+        for key, wanted in needs.items():
+            if wanted and source not in self.languages:
+                yield f"{key} needs the source language: add '{source}' to languages"
+        if self.task_row.translates and source in self.languages:
+            yield f"for translation, languages lists the targets: remove '{source}', or change source_language"
+        for language in set(self.roles.trees if self.roles else []) - set(self.read_languages):
+            yield f"roles.trees names '{language}', but the encoder reads {', '.join(self.read_languages)}: remove it"
+        if self.lahis and len(self.languages) < (lahis.general_languages or 2):
+            yield f"lahis compares {lahis.general_languages or 2} languages or more: add some to languages"
+        for block, section in (("analyses", self.analyses), ("lahis", lahis)):
+            for key in _PER_LANGUAGE[block]:
+                chosen = getattr(section, key)
+                for language in set(chosen if isinstance(chosen, list) else []) - set(self.languages):
+                    yield f"{block}.{key} names '{language}': add it to languages, or remove it there"
+
+    def _prompt_faults(self) -> Iterator[str]:
+        # Where the task has no prompt of its own, prompts are for the language-head experiments' questions.
+        fields = self.task_row.prompt_fields or QUESTION_ANSWERING.prompt_fields
+        for language, prompt in self.generation.prompts.items():
+            for field in fields:
+                if field not in prompt:
+                    yield f"generation.prompts.{language} lacks {field}: add it where that text belongs"
+
+    def languages_for(self, analysis: str) -> list[str]:
+        """For a key of `analyses` or `lahis`. Steering is away from the source language, so it leaves that one out."""
+        chosen = getattr(self.lahis if analysis in _PER_LANGUAGE["lahis"] else self.analyses, analysis, False)
+        languages = chosen if isinstance(chosen, list) else self.languages if chosen else []
+        is_steering = analysis in ("off_target", "conflict")
+        return [language for language in languages if not (is_steering and language == self.source_language)]
+
+    def options_of(self, method: str) -> Any:
+        """The method's block of the config, or None if it takes no options."""
+        row = METHODS[method]
+        return attrgetter(row.options_key or method)(self) if row.options else None
+
+    @property
+    def task_row(self) -> Task:
+        return TASKS[self.task]
+
+    @property
+    def read_languages(self) -> list[str]:
+        """The languages that the encoder sees."""
+        return [self.source_language] if self.task_row.translates else self.languages
+
+    @property
+    def training_languages(self) -> list[str]:
+        """Those whose training data the study reads."""
+        if not (self.finetune or self.l0):
+            return []
+        return self.languages if self.task_row.translates else [self.source_language]
+
+    @property
+    def compares_methods(self) -> bool:
+        """LAHIS's agreement with Shapley is always reported."""
+        return self.analyses.comparison or {"lahis", "shapley"} <= set(self.methods)
+
+    @property
+    def generates(self) -> bool:
+        return self.task_row.generates
+
+    @property
+    def main_method(self) -> str:
+        """The method whose masks get a verdict and are exported."""
+        return "shapley" if "shapley" in self.methods else self.methods[0]
+
+    @property
+    def plain_monte_carlo(self) -> Shapley:
+        """The settings behind the paper's Monte Carlo curve."""
+        count, precision = self.analyses.curve_permutations or 2, self.shapley.precision
+        return Shapley(estimator="permutation", truncation=0, bandit=False, permutations=count, precision=precision)
+
+    def encoding(self, language: str, task: str | None = None) -> Encoding:
+        """`task` differs from the study's for the questions of a language-modelling study."""
+        task, generation = task or self.task, self.generation
+        length = self.max_length if task == self.task else None
+        if not TASKS[task].prompt_fields:
+            return Encoding(
+                task=task, max_length=length, label_piece=self.label_piece, balanced=self.metric == "macro_f1"
+            )
+        return Encoding(
+            task=task,
+            max_length=length,
+            language=language,
+            source_language=self.source_language,
+            prompt=generation.prompts.get(language, generation.prompts.get("default")),
+            **generation.model_dump(exclude={"prompts"}),
+        )

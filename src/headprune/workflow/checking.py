@@ -1,0 +1,131 @@
+"""`headprune check`: what a study's model and data look like to the workflow, and how long it will take."""
+
+import sys
+import tempfile
+import time
+from collections import Counter
+from pathlib import Path
+
+import numpy as np
+from transformers import PreTrainedModel
+
+from headprune.artifacts.examples import Examples
+from headprune.config.options import Precision
+from headprune.data.labels import match_labels
+from headprune.data.trees import read_trees
+from headprune.errors import InputError
+from headprune.evaluation.diagnostics import coverage, shared_examples
+from headprune.games.loading import GameMaker, game_of
+from headprune.metrics.text import check_identifiable
+from headprune.models.anatomy import layout_of
+from headprune.models.corpus import Corpus
+from headprune.models.devices import pick_dtype
+from headprune.models.fetching import gather_model
+from headprune.study.schema import Study
+from headprune.workflow.data_steps import Sample, name_labels, read_train, sample_dev, sample_questions, sample_test
+from headprune.workflow.forecast import forecast_seconds
+from headprune.workflow.plan import Plan
+
+
+def check_study(plan: Plan) -> list[str]:
+    """Print the findings. Returns the problems of every language, so that one bad file does not hide the next."""
+    study, problems = plan.study, []
+    training = {each: read_train(plan.sources["train", each], study.task) for each in study.training_languages}
+    loaded, labels = _load(plan, training[study.source_language] if study.finetune else None)
+    corpora: dict[tuple[str, str], Corpus] = {}
+
+    def show(split: str, language: str, sample: Sample) -> None:
+        corpus = Corpus(loaded.model, loaded.tokenizer, sample.used.items, study.encoding(language))
+        corpora[split, language] = corpus
+        _describe(f"{language} {split}", sample, corpus)
+
+    for language, examples in training.items():
+        show("train", language, Sample(match_labels(examples, labels) if labels else examples, len(examples.items)))
+    for language in study.languages:
+        try:
+            dev, test = _samples(plan, language, labels, training.get(language))
+            show("dev", language, dev)
+            show("test", language, test)
+            for warning in shared_examples(dev.used, test.used):
+                print(f"  Warning: {warning}")
+            _check_questions(plan, language, dev.used)
+        except InputError as error:
+            problems.append(str(error))
+    for language in study.roles.trees if study.roles else []:
+        try:
+            print(f"\n{language} trees: {len(read_trees(plan.sources['trees', language], sys.maxsize, 0).trees)} read")
+        except InputError as error:
+            problems.append(str(error))
+    if not problems:
+        _print_time(study, loaded.model, corpora)
+    return problems
+
+
+def _load(plan: Plan, train: Examples | None) -> tuple[GameMaker, list[str]]:
+    study = plan.study
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = Path(scratch, "model")
+        gather_model(plan.model["model"], study.revision, study.allow_pickle, plan.model["labels"], folder)
+        labels = [] if study.generates else name_labels(folder, train, study.labels, study.metric == "entity_f1")
+        loaded = GameMaker(
+            folder, study.task, study.shapley.precision, study.compute, labels=labels, for_training=bool(train)
+        )
+    model = loaded.model
+    layers, heads = layout_of(model).shape
+    print(f"Model: {study.model} ({model.config.model_type}, {layers} layers of {heads} heads), on {model.device}")
+    if labels:
+        print(f"Labels: {', '.join(labels)}")
+    return loaded, labels
+
+
+def _samples(plan: Plan, language: str, labels: list[str], train: Examples | None) -> tuple[Sample, Sample]:
+    study, twins = plan.study, plan.twins
+    dev = sample_dev(plan.sources["dev", language], study.task, labels, twins, study.dev_size, study.seed)
+    seen = [each for split, each in (("dev", dev.used), ("train", train)) if each and split in plan.seen_splits]
+    source = plan.sources["test", language]
+    return dev, sample_test(source, study.task, labels, twins, study.test_size, plan.carved_size, study.seed, seen)
+
+
+def _check_questions(plan: Plan, language: str, scored: Examples) -> None:
+    study = plan.study
+    if not (study.lahis and study.lahis.uses_questions()):
+        return
+    if language in study.languages_for("off_target"):
+        check_identifiable(language)
+    sources = plan.sources["test_questions", language], plan.sources.get(("dev_questions", language))
+    _, held_out = sample_questions(*sources, plan.twins, scored, study.lahis.soft_mask_training.questions, study.seed)
+    print(f"\n{language} test questions: {held_out.read} read, {len(held_out.used.items)} held out")
+
+
+def _describe(title: str, sample: Sample, corpus: Corpus) -> None:
+    seen, first = coverage(sample.used, corpus), sample.used.items[0]
+    lost = f"{seen.truncated} texts truncated"
+    if corpus.task.per_token:
+        lost = f"{seen.labels} words scored, {seen.truncated} truncated, {seen.dropped} dropped"
+        lost += f", {seen.bare} start with a bare marker"
+    print(f"\n{title}: {sample.read} rows read, {seen.examples} used; {lost}")
+    if not corpus.generates:
+        counts = Counter(label for item in sample.used.items for label in item.labels)
+        print(f"  Labels: {', '.join(f'{label} {count}' for label, count in counts.most_common())}")
+    texts, labels = ([text[:60] for text in part[:6]] for part in (first.texts, first.labels))
+    print(f"  {first.origin}: {texts} -> {labels}")
+    for notice in seen.notices:
+        print(f"  Notice: {notice}")
+
+
+def _print_time(study: Study, model: PreTrainedModel, corpora: dict[tuple[str, str], Corpus]) -> None:
+    sample = corpora["dev", study.languages[0]]
+
+    def seconds_per_token(precision: Precision) -> float:
+        dtype = model.dtype if study.generates else pick_dtype(precision, model.device)
+        game = game_of(model, sample, dtype, study.compute.batch_tokens)
+        batches = game.batches(np.arange(len(sample)))
+        rows = batches[len(batches) // 2]
+        for _ in ("warm-up", "timed"):
+            started = time.perf_counter()
+            game.play(rows, np.ones((1, len(rows), game.size)))
+        return (time.perf_counter() - started) / sample.lengths[rows].sum()
+
+    rates = seconds_per_token(study.shapley.precision), seconds_per_token(study.test_precision)
+    minutes = forecast_seconds(study, layout_of(model).size, corpora, *rates) / 60
+    print(f"\nEstimated time on this machine: about {max(1, round(minutes))} min, without optional analyses.")

@@ -1,0 +1,100 @@
+"""From sources to the examples that a study uses. The data rules and `headprune check` both take these steps."""
+
+import logging
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from headprune.artifacts.examples import Examples
+from headprune.config.data import Source
+from headprune.data.labels import label_names, match_labels
+from headprune.data.splits import split_questions, without_seen
+from headprune.data.subsets import capped, carve, dev_subset
+from headprune.errors import InputError
+from headprune.metrics.table import check_labels
+from headprune.models.fetching import label_names_of
+from headprune.tasks import QUESTION_ANSWERING, TASKS
+
+# For each `split/language` that shares its source with another language, one such language.
+Twins = dict[str, str]
+
+log = logging.getLogger(__name__)
+
+
+class Sample(NamedTuple):
+    used: Examples
+    read: int
+    """How many examples the source holds."""
+
+
+def read_train(source: Source, task: str) -> Examples:
+    return _announced(TASKS[task].read(source))
+
+
+def name_labels(model: Path, train: Examples | None, given: list[str] | None, entities: bool) -> list[str]:
+    """The model's outputs: the config's, or else the training data's, or else the checkpoint's."""
+    names = given or label_names_of(model)
+    if train and given:
+        match_labels(train, given)
+    elif train:
+        found = label_names(train)
+        if len(found) < 2:
+            raise InputError(
+                f"{train.items[0].origin}: every training label is '{found[0]}'. Check data.format.columns."
+            )
+        # Fine-tuning keeps a checkpoint's own order where its labels are the data's.
+        names = names if set(found) == set(names) else found
+    if entities:
+        check_labels("entity_f1", names)
+    return names
+
+
+def sample_dev(source: Source, task: str, labels: list[str], twins: Twins, size: int, seed: int) -> Sample:
+    """The examples that heads are scored on. Test data gives them only under data.dev_from_test."""
+    examples = _read_language(source, task, labels, twins)
+    used = carve(examples, size, seed)[0] if source.split == "test" else dev_subset(examples, size, seed)
+    return Sample(_announced(used), len(examples.items))
+
+
+def sample_test(
+    source: Source,
+    task: str,
+    labels: list[str],
+    twins: Twins,
+    size: int | None,
+    carved_size: int | None,
+    seed: int,
+    seen: Sequence[Examples],
+) -> Sample:
+    """The examples that masks are tested on: none that was carved out for scoring, or shares a text with `seen`."""
+    examples = _read_language(source, task, labels, twins)
+    rest = carve(examples, carved_size, seed)[1] if carved_size else examples
+    return Sample(_announced(capped(without_seen(rest, seen) if seen else rest, size, seed)), len(examples.items))
+
+
+def sample_questions(
+    source: Source, dev_source: Source | None, twins: Twins, scored: Examples, size: int, seed: int
+) -> tuple[Examples, Sample]:
+    """`size` training questions, and the held-out ones, for the language-head experiments."""
+    task = QUESTION_ANSWERING.name
+    dev = _read_language(dev_source, task, [], twins) if dev_source else None
+    questions = _read_language(source, task, [], twins)
+    training, held_out = split_questions(dev, questions, scored, size, seed)
+    return training, Sample(held_out, len(questions.items))
+
+
+def _read_language(source: Source, task: str, labels: list[str], twins: Twins) -> Examples:
+    read = TASKS[task].read
+    examples, twin = read(source), twins.get(f"{source.split}/{source.language}")
+    if twin and read(source.model_copy(update={"language": twin})).items == examples.items:
+        raise InputError(
+            f"{source.hub or source.files[0]} gives '{source.language}' and '{twin}' the same {source.split} examples. "
+            "Put {lang} in the path or in data.subset, or name the language column in data.format.columns.language."
+        )
+    return examples if TASKS[task].generates else match_labels(examples, labels)
+
+
+def _announced(examples: Examples) -> Examples:
+    for notice in examples.notices:
+        log.info("Notice: %s", notice)
+    return examples

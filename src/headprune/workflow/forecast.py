@@ -1,0 +1,40 @@
+"""A rough forecast of a study's time, from the tokens that each stage sends through the model."""
+
+from headprune.models.corpus import Corpus
+from headprune.scoring.screened import candidate_count
+from headprune.study.schema import Study
+
+# In forward passes.
+_WITH_BACKWARD, _TRAINING_STEP, _RERUN, _GENERATING = 2.5, 8.0, 0.5, 4.0
+_SHARE_STILL_SAMPLED = 0.8
+_SECONDS_TO_START_A_JOB = 6
+
+
+def forecast_seconds(
+    study: Study, heads: int, corpora: dict[tuple[str, str], Corpus], dev_rate: float, test_rate: float
+) -> float:
+    """The rates are seconds for one token's forward pass."""
+    options, seconds = study.shapley, 0.0
+    if study.finetune:
+        tokens = (
+            study.finetune.steps * study.finetune.batch_size * corpora["train", study.source_language].lengths.mean()
+        )
+        seconds += _TRAINING_STEP * tokens * dev_rate
+    flipped = min(heads, candidate_count(options, heads)) if options.estimator == "screened" else heads
+    masks = sum(study.random_masks if method == "random" else 1 for method in study.methods)
+    for language in study.languages:
+        dev, test = corpora["dev", language], corpora["test", language]
+        if "shapley" not in study.methods:
+            draws = 0.0
+        elif options.estimator == "permutation":
+            draws = options.permutations * len(dev) * heads * (1 - options.truncation) * _RERUN
+        else:
+            draws = (options.samples or dev.task.default_samples) * (1 + flipped * _RERUN * _SHARE_STILL_SAMPLED)
+            if options.estimator == "screened":
+                draws += _WITH_BACKWARD * options.screen_samples
+        # The gradient baseline, the selection's prefixes and the diagnostics.
+        draws += len(dev) * (_WITH_BACKWARD + flipped / 4 * _RERUN + 2)
+        passes = (1 + 0.85 * masks) * (_GENERATING if dev.task.prompt_fields else 1)
+        seconds += draws * dev.lengths.mean() * dev_rate + passes * test.lengths.sum() * test_rate
+        seconds += 5 * _SECONDS_TO_START_A_JOB
+    return seconds

@@ -1,0 +1,15 @@
+"""Read the training examples."""
+
+from pathlib import Path
+
+from headprune.config.data import Source
+from headprune.workflow.data_steps import read_train
+from headprune.workflow.jobs import run_job
+
+
+def main(source: Source, task: str, train: Path) -> None:
+    read_train(source, task).save(train)
+
+
+if __name__ == "__main__":
+    run_job(main)

@@ -1,0 +1,29 @@
+"""Take one language's test examples."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from headprune.artifacts.examples import Examples
+from headprune.artifacts.records import Labels
+from headprune.config.data import Source
+from headprune.workflow.data_steps import Twins, sample_test
+from headprune.workflow.jobs import run_job
+
+
+def main(
+    names: Path,
+    source: Source,
+    task: str,
+    test_size: int | None,
+    carved_size: int | None,
+    seed: int,
+    twins: Twins,
+    test: Path,
+    seen: Sequence[Path] = (),
+) -> None:
+    labels, avoided = Labels.load(names).names, [Examples.load(path) for path in seen]
+    sample_test(source, task, labels, twins, test_size, carved_size, seed, avoided).used.save(test)
+
+
+if __name__ == "__main__":
+    run_job(main)

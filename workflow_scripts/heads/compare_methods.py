@@ -1,0 +1,21 @@
+"""Compare the methods' rankings."""
+
+from itertools import product
+from pathlib import Path
+
+import pandas as pd
+
+from headprune.artifacts.scores import HeadScores
+from headprune.artifacts.tables import write_table
+from headprune.experiments.shapley.comparisons import method_agreement
+from headprune.workflow.jobs import run_job
+
+
+def main(scores: list[Path], methods: list[str], languages: list[str], table: Path) -> None:
+    found = dict(zip(product(methods, languages), map(HeadScores.load, scores), strict=True))
+    tables = [method_agreement(language, [found[method, language] for method in methods]) for language in languages]
+    write_table(table, pd.concat(tables))
+
+
+if __name__ == "__main__":
+    run_job(main)

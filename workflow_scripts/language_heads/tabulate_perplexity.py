@@ -1,0 +1,19 @@
+"""Write the perplexity matrix."""
+
+from pathlib import Path
+
+import pandas as pd
+
+from headprune.artifacts.outcomes import Outcomes
+from headprune.artifacts.tables import write_table
+from headprune.config.options import Bootstrap
+from headprune.experiments.language_heads.perplexity import perplexity_ratios
+from headprune.workflow.jobs import run_job
+
+
+def main(outcomes: list[Path], bootstrap: Bootstrap, seed: int, table: Path) -> None:
+    write_table(table, pd.concat(perplexity_ratios(Outcomes.load(path), bootstrap, seed) for path in outcomes))
+
+
+if __name__ == "__main__":
+    run_job(main)

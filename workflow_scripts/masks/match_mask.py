@@ -1,0 +1,19 @@
+"""Make a baseline's mask, as large as the Shapley mask."""
+
+from pathlib import Path
+
+from headprune.artifacts.masks import Mask
+from headprune.artifacts.scores import HeadScores
+from headprune.config.options import Selection
+from headprune.selection.rules import lowest
+from headprune.workflow.jobs import run_job
+
+
+def main(scores: Path, selection: Selection, mask: Path, reference: Path | None = None) -> None:
+    baseline = HeadScores.load(scores)
+    count = Mask.load(reference).pruned if reference else selection.size(len(baseline.table))
+    lowest(baseline, count).save(mask)
+
+
+if __name__ == "__main__":
+    run_job(main)

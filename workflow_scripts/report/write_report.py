@@ -1,0 +1,26 @@
+"""Write report.html."""
+
+from pathlib import Path
+
+from headprune.artifacts.files import write_text
+from headprune.report.page import Results, report_page
+from headprune.study.schema import Study
+from headprune.workflow.jobs import run_job
+
+
+def main(
+    study: Study,
+    summary: Path,
+    card: Path,
+    diagnostics: list[Path],
+    scores: list[Path],
+    outcomes: list[Path],
+    parts: list[Path],
+    versions: dict[str, str],
+    page: Path,
+) -> None:
+    write_text(page, report_page(study, Results(summary, card, diagnostics, scores, outcomes, parts), versions))
+
+
+if __name__ == "__main__":
+    run_job(main)
