@@ -24,5 +24,7 @@ dependencies:
       - torch==2.13.0
       - tqdm==4.70.2
       - transformers==5.27.1
+      - webencodings==0.6.1
+      - xopen==2.1.0
       - xxhash==4.1.0
       - protobuf
