@@ -9,7 +9,7 @@ from headprune.artifacts.files import StrPath, read_parquet, write_parquet
 FORMAT_VERSION = 1
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Example:
     texts: tuple[str, ...]
     """The words of a sentence, or one text, or a pair such as a context and a question."""
