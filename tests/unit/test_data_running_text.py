@@ -36,9 +36,10 @@ def source(path, content=None, **more):
         ("a.csv", "\n".join(["text", *ENGLISH])),
         ("a.csv", "Our report\n\n" + pd.DataFrame({"text": ENGLISH}).to_csv(index=False)),
         ("a.csv", "# Exported today\n" + pd.DataFrame({"id": [1, 2, 3], "text": ENGLISH}).to_csv(index=False)),
-        ("a.csv", "```csv\n" + pd.DataFrame({"text": ENGLISH}).to_csv(index=False) + "```\n"),
+        ("a.csv", pd.DataFrame({"text": ENGLISH}).to_csv()),
+        ("a.csv", pd.DataFrame({"text": ENGLISH, "neutral": [0, 1, 0]}).to_csv(index=False)),
     ],
-    ids=range(11),
+    ids=range(12),
 )
 def test_plain_text(tmp_path, name, content):
     items = read_examples(source(tmp_path / name, content), "language_modeling").items
@@ -53,7 +54,7 @@ def test_plain_text(tmp_path, name, content):
         ("a.csv", PAIRS.set_axis(["source", "target"], axis=1).to_csv(index=False, sep=";")),
         ("a.jsonl", "\n".join(json.dumps({"translation": pair}) for pair in PAIRS.to_dict("records"))),
         ("a.csv", "Our report,\n,\n" + PAIRS.to_csv(index=False)),
-        ("a.csv", "```\n" + PAIRS.to_csv(index=False) + "```"),
+        ("a.csv", "Pairs, second batch\n\n" + PAIRS.to_csv(index=False)),
     ],
     ids=range(6),
 )
@@ -128,7 +129,45 @@ def test_a_test_pair_with_a_seen_sentence_on_either_side_is_left_out():
     assert without_seen(test, [seen]).items == test.items[2:]
 
 
-def test_a_code_fence_does_not_make_several_columns_pass_for_one(tmp_path):
-    content = "```csv\n1,It rains.\n2,It snows.\n3,It thaws.\n```\n"
-    with pytest.raises(InputError, match="has several columns"):
-        read_examples(source(tmp_path / "a.csv", content), "language_modeling")
+@pytest.mark.parametrize(
+    ("task", "table"),
+    [("language_modeling", PAIRS[["en"]].set_axis(["text"], axis=1)), ("translation", PAIRS)],
+    ids=["one column", "two"],
+)
+def test_a_code_fence_is_refused_until_it_is_deleted(tmp_path, task, table):
+    content = table.to_csv(index=False)
+    with pytest.raises(InputError, match=r"a\.csv, line 2: is a code fence\. Delete it"):
+        read_examples(source(tmp_path / "a.csv", f"\n```csv\n{content}```\n"), task)
+    assert [item.texts[0] for item in read_examples(source(tmp_path / "a.csv", content), task).items] == ENGLISH
+
+
+def test_a_treebank_is_not_plain_text(tmp_path):
+    file = source(tmp_path / "a.conllu", "1\tHi\t_\tINTJ\t_\t_\t0\troot\t_\t_\n")
+    with pytest.raises(InputError, match=r"a\.conllu: CoNLL-U holds a tag for each word"):
+        read_examples(file, "language_modeling")
+
+
+def test_unknown_names_above_repeated_values_need_the_header_key(tmp_path):
+    content = "from,to\nHi.,Hallo.\nHello.,Hallo.\n"
+    with pytest.raises(InputError, match=r"line 1: may be column names or data.*data\.format\.header"):
+        read_examples(source(tmp_path / "a.csv", content), "translation")
+    settings = {"header": True, "columns": {"text": "from", "label": "to"}}
+    items = read_examples(source(tmp_path / "a.csv", format=settings), "translation").items
+    assert [item.texts + item.labels for item in items] == [("Hi.", "Hallo."), ("Hello.", "Hallo.")]
+
+
+def test_a_configured_column_of_records_is_read_or_refused(tmp_path):
+    def read(text):
+        file = source(tmp_path / "a.parquet", PAIRS.to_parquet(), format={"columns": {"text": text}})
+        return [item.texts[0] for item in read_examples(file, "language_modeling").items]
+
+    assert read("de") == read(1) == GERMAN
+    with pytest.raises(InputError, match=r"no columns 'body'.*data\.format\.columns\.text"):
+        read("body")
+
+
+def test_aligned_columns_may_be_headed_by_their_language(tmp_path):
+    originals = source(tmp_path / "en.csv", PAIRS[["en"]].to_csv(index=False), language="en")
+    file = source(tmp_path / "de.csv", PAIRS[["de"]].to_csv(index=False), originals=originals)
+    items = read_examples(file, "translation").items
+    assert [item.texts + item.labels for item in items] == list(zip(ENGLISH, GERMAN, strict=True))

@@ -1,160 +1,117 @@
-"""Which column holds the text, the label, the language and the sentence id."""
+"""Which column holds what: by the config, by the usual names, and else by order."""
 
 import re
 from difflib import get_close_matches
 
-from headprune.config.data import Columns, TaskName
-from headprune.data.table import Row, Table, is_blank
-from headprune.data.vocabulary import COLUMN_NAMES, PAIRS, is_usual_label, name_key
+from headprune.config.data import Columns, Format
+from headprune.data.conllu import FIELDS
+from headprune.data.layout import Layout, name_key
+from headprune.data.table import Table, cell_at
 from headprune.errors import InputError
 
-# The position of each column that is read, by its key in data.format.columns.
-Roles = dict[str, int]
-
 SAMPLE_ROWS = 2000
-IDENTIFIER = re.compile(r"[A-Za-z_-]*\d[\w.-]*", re.ASCII)
 ENTITY_TAG = re.compile(r"O|[BIES]-.+")
-LANGUAGE_CODE = re.compile(r"[A-Za-z]{2}([-_][A-Za-z]{2,4})?")
+CODES = (re.compile(r"[A-Za-z_-]*\d[\w.-]*", re.ASCII), re.compile(r"[A-Za-z]{2}([-_][A-Za-z]{2,4})?"))
 
 
-def declared_roles(table: Table, task: TaskName, columns: Columns) -> Roles:
-    """For formats with their own column names. Settings that do not fit are meant for the study's other files."""
+def find_columns(table: Table, layout: Layout, configured: Columns) -> None:
+    """Sets the columns that are configured or have a usual name."""
     header = table.header or []
-    fitting = {}
-    for role, wanted in columns.model_dump(exclude_none=True).items():
-        # A near miss is a typing error, and is left in to be refused.
-        if wanted in header or get_close_matches(name_key(wanted), map(name_key, header), cutoff=0.85):
-            fitting[role] = wanted
-        else:
-            table.notices.append(f"{table.name}: has no column '{wanted}', so data.format.columns.{role} was not used.")
-    return find_roles(table, task, Columns(**fitting), may_use_order=False)
-
-
-def find_roles(table: Table, task: TaskName, columns: Columns, may_use_order: bool) -> Roles:
-    """`may_use_order` lets the order of the columns settle what their names leave open."""
-    sample = [row for row in table.rows[:SAMPLE_ROWS] if row.width] or [row for row in table.rows if row.width]
-    width = max(len(table.header or []), *(len(row.cells) for row in sample))
-    roles = _configured(table, task, columns, width)
-    if table.header is not None:
-        _add_by_name(table, task, roles)
-    filled = [column for column in range(width) if any(not is_blank(row.cell(column)) for row in sample)]
-    free = [column for column in filled if column not in roles.values()]
-    missing = [role for role in ("text", "label") if role not in roles]
-    if missing and (table.header is None or may_use_order):
-        _add_by_order(table, task, roles, free, sample)
-    elif missing == ["text"] and len(free) == 1 and "text_pair" not in roles and _is_prose(sample, free[0]):
-        roles["text"] = free[0]
-    elif missing:
-        raise _unclear(table, f"found no {missing[0]} column", missing[0])
-    if task == "text_classification" and "text_pair" not in roles:
-        if table.header and name_key(table.header[roles["text"]]) in PAIRS and columns.text is None:
-            raise _unclear(table, "found the first text of a pair but not the second", "text_pair")
-        for column in free:
-            if column not in roles.values() and _is_prose(sample, column):
-                name = table.header[column] if table.header else column
-                table.notices.append(
-                    f"{table.name}: column '{name}' was not read. If it is the second text of a pair, "
-                    "set data.format.columns.text_pair."
-                )
-    return roles
-
-
-def _configured(table: Table, task: TaskName, columns: Columns, width: int) -> Roles:
-    roles: Roles = {}
-    header = table.header or []
-    for role in COLUMN_NAMES[task]:
-        if (wanted := getattr(columns, role)) is None:
+    names = [name_key(name) for name in header]
+    columns = table.columns = {}
+    for key, wanted in configured.model_dump(include=set(layout.names), exclude_none=True).items():
+        found = [at for at, name in enumerate(header) if name == wanted]
+        found = found or [at for at, name in enumerate(names) if name == name_key(wanted)]
+        is_lenient = header == ["text"] or (table.is_declared and layout.skips_settings)
+        is_typo = header not in (FIELDS, ["text"]) and get_close_matches(name_key(wanted), names, cutoff=0.85)
+        if not found and not is_lenient and wanted.isdecimal():
+            found = [int(wanted)] if any(int(wanted) < len(row) for _, row in table.filled(SAMPLE_ROWS)) else []
+        elif not found and (is_lenient or not header) and not is_typo:
+            table.notices.append(f"{table.name}: has no column '{wanted}', so data.format.columns.{key} was not used.")
             continue
-        found = [column for column, name in enumerate(header) if name == wanted]
-        found = found or [column for column, name in enumerate(header) if name_key(name) == name_key(wanted)]
-        if not found and wanted.isdecimal() and int(wanted) < width:
-            found = [int(wanted)]
-        if not found and table.header is None and not wanted.isdecimal():
-            table.notices.append(f"{table.name}: has no header, so data.format.columns.{role} was not used.")
-        elif len(found) != 1:
-            raise _unclear(table, f"has {len(found) or 'no'} columns '{wanted}'", role)
-        elif found[0] in roles.values():
-            raise _unclear(table, f"column '{wanted}' is configured twice", role)
-        else:
-            roles[role] = found[0]
-    return roles
-
-
-def _add_by_name(table: Table, task: TaskName, roles: Roles) -> None:
-    header = table.header or []
-    for role, tiers in COLUMN_NAMES[task].items():
-        for names in tiers if role not in roles else []:
-            found = [at for at, name in enumerate(header) if name_key(name) in names and at not in roles.values()]
-            if len(found) > 1:
-                raise _unclear(table, f"'{header[found[0]]}' and '{header[found[1]]}' could both be the {role}", role)
+        if len(found) != 1:
+            raise unclear(table, f"has {len(found) or 'no'} columns '{wanted}'", key)
+        if found[0] in columns.values():
+            raise unclear(table, f"column '{wanted}' is configured twice", key)
+        columns[key] = found[0]
+    for key, tiers in layout.names.items():
+        for tier in tiers.split(";"):
+            found = [at for at, name in enumerate(names) if name in tier.split() and at not in columns.values()]
+            if found[1:] and key not in columns:
+                raise unclear(table, f"'{header[found[0]]}' and '{header[found[1]]}' could both be the {key}", key)
             if found:
-                roles[role] = found[0]
-                break
+                columns.setdefault(key, found[0])
 
 
-def _add_by_order(table: Table, task: TaskName, roles: Roles, free: list[int], sample: list[Row]) -> None:
-    """Texts come first and the label last. Contents that speak against that order are refused."""
-    is_tagging = task == "token_classification"
-    if "label" not in roles:
-        if len(free) < (1 if "text" in roles else 2):
-            raise _unclear(table, "found no label column", "label")
-        label = free[-1]
-        rivals = [column for column in free[:-1] if _is_likelier_label(sample, column, label, task)]
-        if rivals and len(free) == 2 and not roles:
+def complete_columns(table: Table, layout: Layout, settings: Format) -> None:
+    """Adds the texts and label that no name gave: texts first, the label last, unless the contents speak against it."""
+    columns, free = table.columns, unread_columns(table)
+    missing = [key for key in ("text", "label") if key not in columns]
+    if table.header is not None and (table.is_declared or not settings.header):
+        if missing == ["text"] and len(free) == 1 and "text_pair" not in columns and is_prose(*free.values()):
+            columns["text"] = min(free)
+        elif missing:
+            raise unclear(table, f"found no {missing[0]} column", missing[0])
+        return
+    if "label" in missing:
+        if len(free) < len(missing):
+            raise unclear(table, "found no label column", "label")
+        label, last = max(free), free[max(free)]
+        rivals = [at for at, values in free.items() if at != label and _is_likelier_label(values, last, layout)]
+        if rivals and len(free) == 2 and not columns:
             label = rivals[0]
             table.notices.append(f"{table.name}: the first column was read as the label.")
-        elif rivals or (_is_prose(sample, label) and len(set(_values(sample, label))) > len(sample) * 0.9):
-            raise _unclear(table, "the last column does not look like labels", "label")
-        roles["label"] = label
-        free = [column for column in free if column != label]
-    if "text" in roles:
-        return
-    # CoNLL-2003 has other tags between a word and its entity tag.
-    has_entities = is_tagging and all(map(ENTITY_TAG.fullmatch, _values(sample, roles["label"])))
-    if has_entities and len(free) > 1 and not _holds_codes(sample, free[0]):
-        free = free[:1]
-        table.notices.append(f"{table.name}: read the words from column {free[0]} and the tags from {roles['label']}.")
-    wanted = ["text"] if is_tagging or "text_pair" in roles else ["text", "text_pair"]
-    if not 1 <= len(free) <= len(wanted):
-        raise _unclear(table, "cannot tell which columns to read", "text")
-    codes = [column for column in free if _holds_codes(sample, column)]
-    if 0 < len(codes) < len(free):
-        raise _unclear(table, f"column {codes[0]} holds ids or codes, not text", "text")
-    roles.update(zip(wanted, free, strict=False))
+        elif rivals or (is_prose(last) and len(set(last)) > len(last) * 0.9):
+            raise unclear(table, "the last column does not look like labels", "label")
+        columns["label"] = label
+        del free[label]
+    if "text" in missing:
+        codes = [at for at, values in free.items() if _holds_codes(values)]
+        # CoNLL-2003 has other tags between a word and its entity tag.
+        has_entities = layout.holds_words and all(map(ENTITY_TAG.fullmatch, _sample(table, columns["label"])))
+        keys = [key for key in ("text", "text_pair") if key in layout.names and key not in columns]
+        if has_entities and len(free) > 1 and min(free) not in codes:
+            table.notices.append(f"{table.name}: read words from column {min(free)} and tags from {columns['label']}.")
+        elif not 1 <= len(free) <= len(keys):
+            raise unclear(table, "cannot tell which columns to read", "text")
+        elif 0 < len(codes) < len(free):
+            raise unclear(table, f"column {codes[0]} holds ids or codes, not text", "text")
+        columns.update(zip(keys, free, strict=False))
 
 
-def _holds_codes(sample: list[Row], column: int) -> bool:
-    values = _values(sample, column)
-    is_category = len(set(values)) <= min(20, len(values) / 10) and not _is_prose(sample, column)
-    return is_category or any(all(map(pattern.fullmatch, values)) for pattern in (IDENTIFIER, LANGUAGE_CODE))
+def unread_columns(table: Table) -> dict[int, list[str]]:
+    """The first values of each column that holds something and is not read."""
+    count = max(len(row) for _, row in table.filled(SAMPLE_ROWS))
+    return {at: values for at in range(count) if at not in table.columns.values() and any(values := _sample(table, at))}
 
 
-def _values(sample: list[Row], column: int) -> list[str]:
-    return [str(row.cell(column) or "").strip() for row in sample]
+def is_prose(values: list[str]) -> bool:
+    # Chinese, Japanese and Thai sentences have no spaces.
+    return sum(text.count(" ") >= 2 or (not text.isascii() and len(text) > 8) for text in values) > len(values) / 2
 
 
-def _is_prose(sample: list[Row], column: int) -> bool:
-    # Chinese, Japanese and Thai sentences have no spaces, but take many bytes.
-    texts = [row.cell(column) for row in sample if isinstance(row.cell(column), str)]
-    return sum(text.count(" ") >= 2 or (not text.isascii() and len(text) > 8) for text in texts) > len(sample) / 2
-
-
-def _is_likelier_label(sample: list[Row], column: int, last: int, task: TaskName) -> bool:
-    ours, theirs = _values(sample, column), _values(sample, last)
-    if sum(is_usual_label(value, task) for value in theirs) > len(sample) / 2 and len(set(theirs)) < len(sample):
-        return False
-    if sum(is_usual_label(value, task) for value in ours) > len(sample) / 2 and len(set(ours)) < len(sample):
-        return True
-    return len(set(ours)) * 2 <= len(set(theirs)) and not _is_prose(sample, column)
-
-
-def _unclear(table: Table, fault: str, role: str) -> InputError:
-    first = next(row for row in table.rows if row.width)
-    if table.header is not None:
-        seen = f"The columns are: {', '.join(name[:40] for name in table.header[:30])}"
-    else:
-        seen = f"It has no header, and starts: {' | '.join(str(cell)[:30] for cell in first.cells[:8])}"
+def unclear(table: Table, fault: str, key: str) -> InputError:
+    number, row = next(table.filled())
+    seen = "The columns are" if table.header else "It has no header, and starts"
     return InputError(
-        f"{table.origin(first)}: {fault}. {seen}. Check `task`, or set data.format.columns.{role} to a name, "
-        "or to a position from 0."
+        f"{table.origin(number)}: {fault}. {seen}: {', '.join(str(cell)[:40] for cell in (table.header or row)[:30])}. "
+        f"Check `task`, or set data.format.columns.{key} to a name, or to a position from 0."
     )
+
+
+def _sample(table: Table, column: int) -> list[str]:
+    cells = (cell_at(row, column) for _, row in table.filled(SAMPLE_ROWS))
+    # A list or record is no prose, however many spaces it is printed with.
+    return ["" if cell is None else cell.strip() if isinstance(cell, str) else type(cell).__name__ for cell in cells]
+
+
+def _holds_codes(values: list[str]) -> bool:
+    is_category = len(set(values)) <= min(20, len(values) / 10) and not is_prose(values)
+    return is_category or any(all(map(pattern.fullmatch, values)) for pattern in CODES)
+
+
+def _is_likelier_label(values: list[str], last: list[str], layout: Layout) -> bool:
+    for column in (last, values):
+        if sum(map(layout.is_usual_label, column)) > len(column) / 2 and len(set(column)) < len(column):
+            return column is values
+    return len(set(values)) * 2 <= len(set(last)) and not is_prose(values)

@@ -1,14 +1,13 @@
-"""CoNLL-U treebanks, as a table with a sentence a row."""
+"""CoNLL-U treebanks, as a table with a sentence a row and a list in each cell."""
 
 import re
-from typing import Any
+import sys
 
-from headprune.config.data import Columns
 from headprune.data.labels import NO_LABEL
 from headprune.data.table import Row, Table
 from headprune.errors import InputError
 
-FIELDS = ["id", "form", "lemma", "upos", "xpos", "feats", "head", "deprel", "deps", "misc"]
+FIELDS = ["ID", "FORM", "LEMMA", "UPOS", "XPOS", "FEATS", "HEAD", "DEPREL", "DEPS", "MISC"]
 RANGE_OR_EMPTY_NODE = re.compile(r"\d+[-.]\d+")
 
 
@@ -17,20 +16,13 @@ def looks_like_conllu(lines: list[str]) -> bool:
     return first.count("\t") == len(FIELDS) - 1 and bool(re.match(r"1(-\d+)?\t", first))
 
 
-def read_conllu(name: str, lines: list[str], columns: Columns) -> Table:
-    # Other names and positions in the config are meant for the study's other files.
-    text, label = (
-        FIELDS.index(wanted.lower() if wanted and wanted.lower() in FIELDS else usual)
-        for wanted, usual in ((columns.text, "form"), (columns.label, "upos"))
-    )
-    rows: list[Row] = []
-    words: list[Any] = []
-    tags: list[Any] = []
+def read_conllu(name: str, lines: list[str]) -> Table:
+    rows: list[Row | None] = [None] * len(lines)
+    sentence: Row = ([],)
     for number, line in enumerate(lines, 1):
-        line = line.lstrip("\ufeff ").rstrip()
-        if not line or line.startswith("#"):
+        cells = line.lstrip("\ufeff ").rstrip().split("\t")
+        if cells == [""] or cells[0].startswith("#"):
             continue
-        cells = line.split("\t")
         if len(cells) != len(FIELDS):
             raise InputError(
                 f"{name}, line {number}: CoNLL-U has {len(FIELDS)} fields with tabs between them, but this line has "
@@ -40,13 +32,12 @@ def read_conllu(name: str, lines: list[str], columns: Columns) -> Table:
             continue
         # Ids mark where sentences start, so a lost or a stray blank line does no harm.
         if cells[0] == "1":
-            words, tags = [], []
-            rows.append(Row(number, [words, tags]))
-        elif cells[0] != str(len(words) + 1):
+            rows[number - 1] = sentence = tuple([] for _ in FIELDS)
+        elif cells[0] != str(due := len(sentence[0]) + 1):
             raise InputError(
-                f"{name}, line {number}: the word id is '{cells[0][:20]}' where {len(words) + 1} is due. "
+                f"{name}, line {number}: the word id is '{cells[0][:20]}' where {due} is due. "
                 "Restore the missing lines, or renumber the sentence."
             )
-        words.append(cells[text])
-        tags.append(NO_LABEL if cells[label] == "_" and FIELDS[label] == "upos" else cells[label])
-    return Table(name, rows, header=["words", "tags"])
+        for field, values, cell in zip(FIELDS, sentence, cells, strict=True):
+            values.append(NO_LABEL if cell == "_" and field == "UPOS" else sys.intern(cell))
+    return Table(name, rows, FIELDS, is_declared=True)

@@ -1,35 +1,31 @@
 """Applying data.label_map, and dropping the examples that have no gold label."""
 
-from dataclasses import replace
-
-from headprune.artifacts.examples import Example, Examples
-from headprune.data.labels import NO_LABEL, plain_label
+from headprune.artifacts.examples import Examples
+from headprune.config.data import Source
+from headprune.data.hub import source_name
+from headprune.data.labels import NO_LABEL, label_origins, plain_label, relabelled
 from headprune.errors import InputError
 
 # How MultiNLI and SNLI mark a pair on which the annotators did not agree.
 NO_GOLD = (NO_LABEL, "-1")
 
 
-def keep_gold(examples: Examples, label_map: dict[str, str]) -> Examples:
-    renames = {plain_label(old): new for old, new in label_map.items()}
-    gold: dict[str, str | None] = {}
-    kept: list[Example] = []
-    skipped: list[Example] = []
-    for item in examples.items:
-        for label in item.labels:
-            if label not in gold:
-                _check_label(label, item.origin)
-                gold[label] = _gold_label(label, label_map.get(label, renames.get(plain_label(label))))
-        labels = tuple(new for label in item.labels if (new := gold[label]) is not None)
-        if len(labels) < len(item.labels):
-            skipped.append(item)
-        else:
-            kept.append(item if labels == item.labels else replace(item, labels=labels))
-    if not skipped:
+def keep_gold(examples: Examples, source: Source) -> Examples:
+    renames = {plain_label(old): new for old, new in source.label_map.items()}
+    gold: dict[str, str] = {}
+    for label, origin in label_origins(examples).items():
+        if min(label) < " ":
+            raise InputError(f"{origin}: the label {label[:60]!r} holds a control character. Correct the row.")
+        new = source.label_map.get(label, renames.get(plain_label(label)))
+        # Mapping a mark to itself declares it a class.
+        if plain_label(new or label) not in NO_GOLD or (new and plain_label(new) == plain_label(label)):
+            gold[label] = new or label
+    kept = [relabelled(item, gold) for item in examples.items if gold.keys() >= set(item.labels)]
+    first = next((item for item in examples.items if not gold.keys() >= set(item.labels)), None)
+    if first is None:
         return Examples(kept, examples.notices)
-    first = skipped[0]
-    mark = plain_label(next(label for label in first.labels if gold[label] is None))
-    others = {plain_label(label) for label in gold.values() if label is not None}
+    mark = plain_label(next(label for label in first.labels if label not in gold))
+    others = set(map(plain_label, gold.values()))
     is_polarity = others in ({"1"}, {"0", "1"}, {"+1"}, {"0", "+1"}) if mark == "-1" else "+" in others
     if is_polarity and len(first.texts) == 1 and mark not in renames:
         raise InputError(
@@ -37,23 +33,9 @@ def keep_gold(examples: Examples, label_map: dict[str, str]) -> Examples:
             f"write {{'{mark}': NAME}} to keep such rows or {{'{mark}': '{NO_GOLD[mark == NO_LABEL]}'}} to skip them."
         )
     notice = (
-        f"Skipped {len(skipped)} of {len(examples.items)} examples that have no gold label, the first at "
-        f"{first.origin}. If '{mark}' is a class, name it in data.label_map."
+        f"Skipped {len(examples.items) - len(kept)} of {len(examples.items)} examples that have no gold label, "
+        f"the first at {first.origin}. If '{mark}' is a class, name it in data.label_map."
     )
+    if not kept:
+        raise InputError(f"{source_name(source)}: has no labelled examples. {notice} Or change data.{source.split}.")
     return Examples(kept, [*examples.notices, notice])
-
-
-def _gold_label(label: str, renamed: str | None) -> str | None:
-    # Mapping a mark to itself declares it a class.
-    if renamed is not None and plain_label(renamed) == plain_label(label):
-        return renamed
-    label = label if renamed is None else renamed
-    return None if plain_label(label) in NO_GOLD else label
-
-
-def _check_label(label: str, origin: str) -> None:
-    if any(character < " " for character in label):
-        raise InputError(
-            f"{origin}: the label {label[:60]!r} holds a control character. Correct the row, or check "
-            "data.format.delimiter and data.format.quoting."
-        )

@@ -1,113 +1,90 @@
 """Telling a table's title, column names and data rows apart."""
 
 from collections import Counter
-from dataclasses import replace
-from itertools import islice
 
-from headprune.config.data import Format, TaskName
-from headprune.data.table import Row, Table, is_blank
-from headprune.data.vocabulary import is_header, is_usual_label, named_roles
+from headprune.config.data import Format
+from headprune.data.layout import Layout
+from headprune.data.table import Row, Table, cell_at, is_blank, width
 from headprune.errors import InputError
 
 SEARCHED_ROWS = 20
 
 
-def separate_header(table: Table, task: TaskName, settings: Format) -> Table:
-    """The table with only data rows and blank rows, and with its header if it has one."""
-    top = top_rows(table)
+def separate_header(table: Table, layout: Layout, settings: Format) -> None:
+    """Leaves only data rows and blank rows in the table, and sets its header if it has one."""
+    top = dict(table.filled(SEARCHED_ROWS))
     if not top:
-        return replace(table, rows=[])
+        return
+    first = min(top)
+    wide = next((number for number, row in top.items() if sum(not is_blank(cell) for cell in row) > 1), None)
+    # A title is rows of one cell. With neither a blank row nor a header below, they may be data without labels.
+    start = wide if wide and (settings.header or wide - 1 not in top) else first
     header = None
     if settings.header is not False:
-        header = next((row for row in top if row.width > 1 and is_header(row.cells, task, settings)), None)
-    start = header or _first_below_title(top, settings)
-    above = [row for row in top if row.number < start.number]
-    table = below_title(table, start)
-    rows, notices = table.rows, table.notices
-    if header is None and settings.header is not False and _has_unusual_header(table, rows, task, settings):
-        header = start
-        notices.append(f"{table.origin(start)}: read as column names. If it is data, set data.format.header: false.")
-    for row in above:
-        last = str(row.cells[row.width - 1]).strip()
-        if row.width == start.width and is_usual_label(last, task) and not last.isdecimal():
+        header = next((number for number, row in top.items() if layout.is_header(row, settings.columns)), None)
+    if header is None and settings.header is not False:
+        named = (
+            number for number in ([wide, first] if wide else top) if layout.is_named(top[number], settings.columns)
+        )
+        header = next(
+            (n for n in named if settings.header or layout.may_be_plain or _may_be_names(table, n, layout)), None
+        )
+        if header is None and settings.header:
+            header = start
+        elif header is None and wide == start and _may_be_names(table, start, layout, above_labels=True):
             raise InputError(
-                f"{table.origin(row)}: looks like data, but the column names follow on {table.unit} {start.number}. "
+                f"{table.origin(start)}: may be column names or data {str(top[start])[:200]}. "
+                "Name the columns in data.format.columns, or set data.format.header to true or false."
+            )
+        if header and not layout.may_be_plain:
+            table.notices.append(
+                f"{table.origin(header)}: read as names. If it is data, set data.format.header: false."
+            )
+    start = header or start
+    for number, row in top.items():
+        last = str(row[width(row) - 1]).strip()
+        if number < start and width(row) == width(top[start]) and layout.is_usual_label(last) and not last.isdecimal():
+            raise InputError(
+                f"{table.origin(number)}: looks like data, but the column names follow on {table.unit} {start}. "
                 "Move them to the top, or set data.format.header: false."
             )
-    names = None
+    if start > first:
+        table.notices.append(f"{table.name}: everything above {table.unit} {start} was skipped as a title.")
+    skipped = header or start - 1
+    table.rows[:skipped] = [None] * skipped
     if header:
-        names = [str(cell).strip() for cell in header.cells]
-        # Files that were joined end to end repeat their header.
-        rows = [row if _unmarked(row) != header.cells else Row(row.number, []) for row in rows[1:]]
-    if table.unit == "line":
-        _check_widths(table, rows, header)
-    return replace(table, rows=rows, header=names, notices=notices)
+        names = top[header]
+        table.header = [str(cell).strip() for cell in names]
+        if len(names) > 1:  # files that were joined end to end repeat their header, and their byte order mark
+            table.rows = [() if row in (names, (f"\ufeff{names[0]}", *names[1:])) else row for row in table.rows]
+    if table.unit == "line" and any(table.rows):
+        _check_widths(table, top[header] if header else None)
 
 
-def top_rows(table: Table) -> list[Row]:
-    return list(islice((row for row in table.rows if row.width), SEARCHED_ROWS))
-
-
-def below_title(table: Table, start: Row) -> Table:
-    has_title = any(row.width for row in table.rows if row.number < start.number)
-    notice = f"{table.name}: everything above {table.unit} {start.number} was skipped as a title."
-    rows = [row for row in table.rows if row.number >= start.number]
-    return replace(table, rows=rows, notices=table.notices + [notice] * has_title)
-
-
-def _unmarked(row: Row) -> list[str]:
-    return [str(row.cells[0]).lstrip("\ufeff"), *row.cells[1:]] if row.cells else []
-
-
-def _filled(row: Row) -> int:
-    return sum(not is_blank(cell) for cell in row.cells)
-
-
-def _first_below_title(top: list[Row], settings: Format) -> Row:
-    """A title is rows of one cell. With neither a blank row nor a header below, they may be data without labels."""
-    index = next((index for index, row in enumerate(top) if _filled(row) > 1), 0)
-    is_set_apart = index and top[index].number > top[index - 1].number + 1
-    return top[index] if is_set_apart or settings.header else top[0]
-
-
-def _has_unusual_header(table: Table, rows: list[Row], task: TaskName, settings: Format) -> bool:
-    if settings.header:
-        return True
-    first, *rest = (row for row in rows if row.width)
-    if _filled(first) < 2 or any(is_usual_label(cell, task) for cell in first.cells):
-        return False
-    looks_like_names = False
-    for column, cell in enumerate(first.cells):
-        if is_blank(cell):
-            continue
-        below = Counter(str(row.cell(column) or "").strip().casefold() for row in rest)
-        if str(cell).strip().casefold() in below and (column == first.width - 1 or len(below) <= len(rest) / 10):
+def _may_be_names(table: Table, number: int, layout: Layout, above_labels: bool = False) -> bool:
+    """Whether no cell of the row is a label, by its spelling or by coming again in its column."""
+    row = table.rows[number - 1] or ()
+    rest = [other for other in table.rows[number:] if other and other != row]
+    has_labels = False
+    for column, cell in enumerate(row[: width(row)]):
+        below = Counter(str(cell_at(other, column) or "").strip().casefold() for other in rest)
+        is_last, value = column == width(row) - 1, str(cell).strip().casefold()
+        if layout.is_usual_label(cell) or (value and value in below and (is_last or len(below) <= len(rest) / 10)):
             return False
-        usual = sum(count for value, count in below.items() if is_usual_label(value, task))
-        is_label_column = usual > len(rest) / 2 or (column == first.width - 1 and min(below.values(), default=0) > 1)
-        looks_like_names = looks_like_names or is_label_column
-    if named_roles(first.cells, task, settings):
-        return True
-    if looks_like_names:
-        raise InputError(
-            f"{table.origin(first)}: may be column names or data ({', '.join(str(c)[:30] for c in first.cells[:8])}). "
-            "Name the columns in data.format.columns, or set data.format.header to true or false."
-        )
-    return False
+        usual = sum(count for label, count in below.items() if layout.is_usual_label(label))
+        has_labels |= bool(value) and (usual > len(rest) / 2 or (is_last and min(below.values(), default=0) > 1))
+    return has_labels or not above_labels
 
 
-def _check_widths(table: Table, rows: list[Row], header: Row | None) -> None:
+def _check_widths(table: Table, header: Row | None) -> None:
     """A row with a cell too many or too few has its values under the wrong columns."""
-    shapes = [(len(row.cells), width, row) for row in rows if (width := row.width)]
-    if not shapes:
-        return
-    usual = Counter((cells, width) for cells, width, _ in shapes).most_common(1)[0][0]
-    due_cells, due_width = (len(header.cells), header.width) if header else usual
+    shapes = Counter((len(row), width(row)) for row in table.rows if row)
+    due_cells, due_width = (len(header), width(header)) if header else shapes.most_common(1)[0][0]
     # A stray delimiter at the end is harmless, but cannot be told from a shift where the last column may be empty.
-    may_end_empty = any(cells == due_cells and width < due_width for cells, width, _ in shapes)
-    for cells, width, row in shapes:
-        if cells != due_cells and (may_end_empty or width != due_width):
+    may_end_empty = any(cells == due_cells and filled < due_width for cells, filled in shapes)
+    for number, row in table.filled():
+        if len(row) != due_cells and (may_end_empty or width(row) != due_width):
             raise InputError(
-                f"{table.origin(row)}: has {cells} field(s) where {due_cells} are due. Correct the line, or check "
-                "data.format.delimiter and data.format.quoting."
+                f"{table.origin(number)}: has {len(row)} field(s) where {due_cells} are due. Correct the line, or "
+                "check data.format.delimiter and data.format.quoting."
             )

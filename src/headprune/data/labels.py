@@ -3,9 +3,8 @@
 import re
 import unicodedata
 from collections import Counter
-from dataclasses import replace
 
-from headprune.artifacts.examples import Examples
+from headprune.artifacts.examples import Example, Examples
 from headprune.errors import InputError, suggestion
 
 # Spellings that differ between releases of the same data: XNLI's training files, UD 1, GLUE's RTE, SST.
@@ -25,13 +24,22 @@ NO_LABEL = "-"
 
 def match_labels(examples: Examples, names: list[str]) -> Examples:
     """Rewrites each label to its spelling in `names`, the checkpoint's labels."""
-    spelling: dict[str, str] = {}
+    spelling = {label: _match(label, names, origin) for label, origin in label_origins(examples).items()}
+    return Examples([relabelled(item, spelling) for item in examples.items], list(examples.notices))
+
+
+def label_origins(examples: Examples) -> dict[str, str]:
+    """Each label, with where it first occurs."""
+    origins: dict[str, str] = {}
     for item in examples.items:
         for label in item.labels:
-            if label not in spelling:
-                spelling[label] = _match(label, names, item.origin)
-    items = [replace(item, labels=tuple(spelling[label] for label in item.labels)) for item in examples.items]
-    return Examples(items, list(examples.notices))
+            origins.setdefault(label, item.origin)
+    return origins
+
+
+def relabelled(item: Example, names: dict[str, str]) -> Example:
+    labels = tuple(names[label] for label in item.labels)
+    return item if labels == item.labels else Example(item.texts, labels, item.origin)
 
 
 def label_names(examples: Examples) -> list[str]:

@@ -1,71 +1,74 @@
-"""Rows of cells: the form that every file format is read into."""
+"""Rows of cells: the form that every file format and Hub split is read into."""
 
 import math
+import sys
 import unicodedata
+from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import islice
 from typing import Any
 
-from headprune.data import contents
+from headprune.data.contents import MAX_LINE_BYTES
 from headprune.errors import InputError
 
-
-@dataclass(slots=True)
-class Row:
-    number: int
-    cells: list[Any]
-    width: int = field(init=False)
-    """The number of cells up to the last that holds something; 0 for a blank row."""
-
-    def __post_init__(self) -> None:
-        self.width = len(self.cells)
-        while self.width and is_blank(self.cells[self.width - 1]):
-            self.width -= 1
-
-    def cell(self, column: int) -> Any:
-        return self.cells[column] if column < len(self.cells) else None
+Row = tuple[Any, ...]
 
 
 @dataclass
 class Table:
     name: str
-    rows: list[Row]
+    rows: list[Row | None]
+    """Row n is at n - 1, so no number is stored. `()` is a blank row; None is no row, as in a title or a header."""
     header: list[str] | None = None
-    """The column names, where the format declares them. Otherwise they may be among the rows."""
+    is_declared: bool = False
+    """Whether the format names its columns. Otherwise the header, if there is one, is among the rows."""
     unit: str = "line"
-    """What row numbers count. Only lines can have too many or too few cells."""
+    """What row numbers count."""
+    columns: dict[str, int] = field(default_factory=dict)
+    """The position of each column that is read, by its key in data.format.columns."""
     notices: list[str] = field(default_factory=list)
 
-    def origin(self, row: Row) -> str:
-        return f"{self.name}, {self.unit} {row.number}"
+    def filled(self, most: int | None = None) -> Iterator[tuple[int, Row]]:
+        """The rows that hold something, with their numbers."""
+        return islice(((number, row) for number, row in enumerate(self.rows, 1) if row), most)
 
-    def text(self, row: Row, value: Any, key: str) -> str:
-        """The value as clean, non-empty text. `key` is the entry of data.format.columns that chose it."""
-        if isinstance(value, str):
-            if len(value) > contents.MAX_LINE_BYTES:
-                raise self._refusal(row, key, f"is longer than the limit of {contents.MAX_LINE_BYTES:,} characters")
-            if text := value.strip().strip("\ufeff"):
-                return text if text.isascii() else self._composed(row, text, key)
-        elif isinstance(value, bool):
-            return str(value).lower()
-        elif isinstance(value, int) or (isinstance(value, float) and math.isfinite(value)):
-            return str(value).removesuffix(".0")
-        elif not is_blank(value):
-            raise self._refusal(row, key, f"is not plain text but {str(value)[:60]}")
-        raise self._refusal(row, key, "is empty")
+    def origin(self, number: int) -> str:
+        return f"{self.name}, {self.unit} {number}"
 
-    def _composed(self, row: Row, text: str, key: str) -> str:
-        try:
-            text.encode()
-        except UnicodeEncodeError:
-            raise self._refusal(row, key, "holds half of a surrogate pair") from None
-        # Some tokenizers read a letter with a separate accent as other pieces than the composed letter.
-        return unicodedata.normalize("NFC", text)
+    def cell(self, number: int, key: str) -> Any:
+        return cell_at(self.rows[number - 1] or (), self.columns[key])
 
-    def _refusal(self, row: Row, key: str, fault: str) -> InputError:
-        return InputError(
-            f"{self.origin(row)}: the {key} {fault}. Correct the row, or name another column in "
+    def text(self, number: int, key: str) -> str:
+        return self.clean(number, key, self.cell(number, key))
+
+    def clean(self, number: int, key: str, value: Any) -> str:
+        """The value as trimmed, non-empty text. The row's number and the column's key are for the refusal."""
+        if isinstance(value, int) or (isinstance(value, float) and math.isfinite(value)):
+            value = str(value).lower().removesuffix(".0")
+        if not isinstance(value, str):
+            fault = "is empty" if is_blank(value) else f"is not plain text but {str(value)[:60]}"
+        elif not (text := value.strip().strip("\ufeff")):
+            fault = "is empty"
+        elif len(value) > MAX_LINE_BYTES:
+            fault = f"is longer than the limit of {MAX_LINE_BYTES:,} characters"
+        elif not text.isascii() and text.encode(errors="ignore").decode() != text:
+            fault = "holds half of a surrogate pair"
+        else:
+            # Some tokenizers read a letter with a separate accent as other pieces than the composed letter.
+            return sys.intern(unicodedata.normalize("NFC", text))
+        raise InputError(
+            f"{self.origin(number)}: the {key} {fault}. Correct the row, or name another column in "
             f"data.format.columns.{key}."
         )
+
+
+def cell_at(row: Row, column: int) -> Any:
+    return row[column] if column < len(row) else None
+
+
+def width(row: Row) -> int:
+    """The number of cells up to the last that holds something."""
+    return next((count for count in range(len(row), 0, -1) if not is_blank(row[count - 1])), 0)
 
 
 def is_blank(value: Any) -> bool:

@@ -1,53 +1,31 @@
 """Dependency trees from CoNLL-U files, or from the Hub's Universal Dependencies."""
 
-from pathlib import Path
-from typing import Any
-
-import numpy as np
-
 from headprune.artifacts.trees import Tree, Treebank
-from headprune.config.data import Columns, Source
-from headprune.data import contents
-from headprune.data.conllu import read_conllu
-from headprune.data.hub import load_split
+from headprune.config.data import Source
+from headprune.data.conllu import FIELDS
+from headprune.data.layout import Layout
 from headprune.data.table import Table
+from headprune.data.tables import read_tables
 from headprune.errors import InputError
 
-_HUB_COLUMNS = ("tokens", "head", "deprel")
-_NO_GOVERNOR = ("_", "None", "")
+_NAMES = {"words": "tokens; form", "governors": "head", "relations": "deprel"}
 
 
 def read_trees(source: Source, most: int, seed: int) -> Treebank:
-    parts: list[Table | Path] = [Path(file) for file in source.files] or load_split(source)
-    trees = [tree for part in parts for tree in (_from_file(part) if isinstance(part, Path) else _from_hub(part))]
-    if not trees:
-        raise InputError(f"{parts[0].name}: has no sentences. Name another treebank in roles.trees.")
+    import numpy as np
+
+    tables = read_tables(source, Layout(_NAMES, holds_words=True))
+    trees = [_tree(table, number) for table in tables for number, _ in table.filled()]
     return Treebank(trees=[trees[row] for row in np.random.default_rng([seed, 0]).permutation(len(trees))[:most]])
 
 
-def _from_file(path: Path) -> list[Tree]:
-    lines = contents.decode_lines(path.name, contents.read_bytes(path), None)
-    governors, relations = (read_conllu(path.name, lines, Columns(label=field)) for field in ("head", "deprel"))
-    return [
-        _tree(governors.origin(row), row.cells[0], row.cells[1], other.cells[1])
-        for row, other in zip(governors.rows, relations.rows, strict=True)
-    ]
-
-
-def _from_hub(table: Table) -> list[Tree]:
-    header = table.header or []
-    if not set(_HUB_COLUMNS) <= set(header):
-        raise InputError(f"{table.name}: lacks one of the columns {', '.join(_HUB_COLUMNS)}. Check roles.hub.")
-    trees = []
-    for row in table.rows:
-        tokens = zip(*(row.cell(header.index(name)) for name in _HUB_COLUMNS), strict=True)
-        # Ranges and empty nodes have no governor, and governors do not count them.
-        words = [token for token in tokens if str(token[1]) not in _NO_GOVERNOR]
-        trees.append(_tree(table.origin(row), *([word[field] for word in words] for field in range(3))))
-    return trees
-
-
-def _tree(origin: str, words: list[str], governors: list[Any], relations: list[str]) -> Tree:
+def _tree(table: Table, number: int) -> Tree:
+    origin, cells = table.origin(number), [table.cell(number, key) for key in _NAMES if key in table.columns]
+    if len(cells) < 3 or not all(isinstance(cell, list) and len(cell) == len(cells[0]) for cell in cells):
+        raise InputError(f"{origin}: is not CoNLL-U, nor lists of tokens, head and deprel. Check roles.trees and .hub.")
+    # The Hub's copies list ranges and empty nodes. They have no governor, and governors do not count them.
+    tokens = [t for t in zip(*cells, strict=True) if table.header == FIELDS or str(t[1]) not in ("_", "None", "")]
+    words, governors, relations = ([token[field] for token in tokens] for field in range(3))
     if not words or not all(str(each).isdecimal() and int(each) <= len(words) for each in governors):
         raise InputError(f"{origin}: the sentence has no whole dependency tree. Use a treebank with HEAD and DEPREL.")
     if len(words) > 1 and set(words) == {"_"}:

@@ -1,0 +1,58 @@
+"""Texts or pairs of texts, each with a label."""
+
+from headprune.artifacts.examples import Example, Examples
+from headprune.config.data import Format, Source
+from headprune.data.columns import complete_columns, is_prose, unclear, unread_columns
+from headprune.data.gold import keep_gold
+from headprune.data.layout import FIRST_OF_PAIR, LANGUAGES, TAG, Layout, name_key
+from headprune.data.table import Table
+from headprune.data.tables import gathered, read_tables
+from headprune.errors import InputError
+
+_NAMES = {
+    "text": f"{FIRST_OF_PAIR}; text sentence question; review tweet utterance content comment",
+    "text_pair": "hypothesis hypo sentence2 sentenceb sent2 s2 text2 textb question2 2string textpair",
+    "label": "goldlabel; label labels; gold class category sentiment target intent relation labeltext",
+    "language": LANGUAGES,
+}
+LABELLED = Layout(_NAMES, skips_settings=True)
+
+
+def read_labelled_texts(source: Source) -> Examples:
+    tables = read_tables(source, LABELLED)
+    items: list[Example] = []
+    for table in tables:
+        keys = text_keys(table, source.format)
+        found = [
+            Example(
+                tuple(table.text(number, key) for key in keys), (table.text(number, "label"),), table.origin(number)
+            )
+            for number, _ in table.filled()
+        ]
+        tagged_words = sum(" " not in item.texts[0] and bool(TAG.fullmatch(item.labels[0])) for item in found)
+        if table.header is None and tagged_words > 0.9 * len(found):
+            raise InputError(f"{found[0].origin}: the rows hold words and their tags. Set task: token_classification.")
+        if items and len(items[0].texts) != len(keys):
+            raise InputError(
+                f"{found[0].origin}: single texts and pairs cannot be mixed, as here and at {items[0].origin}. "
+                f"Check data.{source.split} and data.format.columns."
+            )
+        items += found
+    return keep_gold(gathered(items, tables, source), source)
+
+
+def text_keys(table: Table, settings: Format) -> list[str]:
+    """Completes the table's columns, and gives the keys of its one or two texts."""
+    complete_columns(table, LABELLED, settings)
+    if "text_pair" in table.columns:
+        return ["text", "text_pair"]
+    names = dict(enumerate(table.header or []))
+    if name_key(names.get(table.columns["text"])) in FIRST_OF_PAIR.split() and settings.columns.text is None:
+        raise unclear(table, "found the first text of a pair but not the second", "text_pair")
+    for column, values in unread_columns(table).items():
+        if is_prose(values):
+            table.notices.append(
+                f"{table.name}: column '{names.get(column, column)}' was not read. If it is the second text of a pair, "
+                "set data.format.columns.text_pair."
+            )
+    return ["text"]

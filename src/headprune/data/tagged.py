@@ -1,0 +1,142 @@
+"""Tagged sentences, from tables with a sentence a row or a word a row."""
+
+import ast
+import json
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any
+
+from headprune.artifacts.examples import Example, Examples
+from headprune.config.data import Source
+from headprune.data.columns import complete_columns
+from headprune.data.gold import keep_gold
+from headprune.data.layout import LANGUAGES, Layout
+from headprune.data.table import Table, cell_at, is_blank
+from headprune.data.tables import gathered, read_tables
+from headprune.errors import InputError
+
+MAX_UNBROKEN_WORDS = 200
+FULL_STOPS = {".", "!", "?", "。", "।", "۔"}
+_NAMES = {
+    "text": "tokens token words word form; text sentence",
+    "label": "upos upostag pos postag postags ner nertag nertags tag tags label labels",
+    "language": LANGUAGES,
+    "sentence": "sentenceid sentid sentenceidx sentenceno sentencenumber; sentence sent",
+}
+TAGGED = Layout(_NAMES, holds_words=True, skips_settings=True)
+
+
+def read_tagged(source: Source) -> Examples:
+    tables, items = read_tables(source, TAGGED), []
+    for table in tables:
+        complete_columns(table, TAGGED, source.format)
+        is_list = [_is_list(table.cell(number, "label")) for number, _ in table.filled()]
+        if sum(is_list) > len(is_list) / 2:
+            sentences = [sentence for number, _ in table.filled() if (sentence := _from_lists(table, number)).texts]
+        else:
+            sentences = [_from_rows(table, numbers) for numbers in _group_rows(table)]
+            if "sentence" not in table.columns:
+                _check_breaks(sentences)
+        items += _without_withheld(table, sentences)
+    return keep_gold(gathered(items, tables, source), source)
+
+
+def _is_list(value: Any) -> bool:
+    text = value.strip() if isinstance(value, str) else ""
+    return isinstance(value, list) or " " in text or (text[:1], text[-1:]) == ("[", "]")
+
+
+def _from_lists(table: Table, number: int) -> Example:
+    words, tags = _as_list(table, number, "text"), _as_list(table, number, "label")
+    if len(words) != len(tags):
+        raise InputError(
+            f"{table.origin(number)}: has {len(words)} words but {len(tags)} tags. Correct the row, or check `task` "
+            "and data.format.columns."
+        )
+    if table.header and "upos" in table.header and "head" in table.header:
+        # Copies of Universal Dependencies may list multiword tokens and empty nodes, which alone have no head.
+        heads = cell_at(table.rows[number - 1] or (), table.header.index("head"))
+        places = [at for at, head in enumerate(heads) if str(head) not in ("None", "_")] if type(heads) is list else []
+        if places and len(heads) == len(words):
+            words, tags = [words[at] for at in places], [tags[at] for at in places]
+    labels = tuple(table.clean(number, "label", tag) for tag in tags)
+    return Example(tuple(_word(table, number, word) for word in words), labels, table.origin(number))
+
+
+def _as_list(table: Table, number: int, key: str) -> list[Any]:
+    if isinstance(value := table.cell(number, key), list):
+        return value
+    text = table.text(number, key)
+    if text.startswith("[") and text.endswith("]"):
+        with suppress(ValueError, RecursionError):
+            return list(json.loads(text))
+        with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+            # NumPy prints ['a' 'b'], which Python would read as ['ab'].
+            if repr(items := list(ast.literal_eval(text))).replace(" ", "") == text.replace(" ", ""):
+                return items
+        if text[1] in "'\"":
+            raise InputError(f"{table.origin(number)}: cannot read the list {text[:60]}. Save the data as JSON Lines.")
+    return text.split()
+
+
+def _word(table: Table, number: int, value: Any) -> str:
+    # Some tokenizers make a word of white space, and it has a tag like any other.
+    return value if isinstance(value, str) and value.isspace() else table.clean(number, "text", value)
+
+
+def _group_rows(table: Table) -> Iterator[list[int]]:
+    numbers: list[int] = []
+    current = None
+    for number, row in enumerate(table.rows, 1):
+        is_break = row == () and "sentence" not in table.columns
+        # An id may be given on a sentence's first word only.
+        if "sentence" in table.columns and not is_blank(sentence := table.cell(number, "sentence")):
+            is_break, current = sentence != current, sentence
+        if is_break and numbers:
+            yield numbers
+            numbers = []
+        if row:
+            numbers.append(number)
+    if numbers:
+        yield numbers
+
+
+def _from_rows(table: Table, numbers: list[int]) -> Example:
+    words = tuple(_word(table, number, table.cell(number, "text")) for number in numbers)
+    tags = tuple(table.text(number, "label") for number in numbers)
+    for number, word, tag in zip(numbers, words, tags, strict=True):
+        if " " in tag or "\n" in word:
+            raise InputError(
+                f"{table.origin(number)}: expected one word and one tag, but found {word[:40]!r} and {tag[:40]!r}. "
+                "Correct the row, or check data.format.quoting and data.format.columns."
+            )
+    return Example(words, tags, table.origin(numbers[0]))
+
+
+def _check_breaks(sentences: list[Example]) -> None:
+    words = sentences[0].texts
+    if len(sentences) == 1 and (len(words) > MAX_UNBROKEN_WORDS or FULL_STOPS & set(words[:-2])):
+        fault = f"all {len(words)} rows run together as one sentence"
+    elif len(sentences) > 4 and all(len(sentence.texts) == 1 for sentence in sentences):
+        fault = "every word stands alone as a sentence"
+    elif sum(word.count(" ") >= 2 for word in words) > len(words) / 2:
+        fault = "the rows hold whole texts, not words"
+    else:
+        return
+    raise InputError(
+        f"{sentences[0].origin}: {fault}. Put blank rows between sentences only, or name the column of sentence ids "
+        "in data.format.columns.sentence. For a label per text, set task: text_classification."
+    )
+
+
+def _without_withheld(table: Table, sentences: list[Example]) -> list[Example]:
+    """Treebanks that may not pass on their text ship every word as `_`."""
+    withheld = [item.origin for item in sentences if len(item.texts) > 1 and set(item.texts) == {"_"}]
+    if withheld and all(set(item.texts) == {"_"} for item in sentences):
+        raise InputError(
+            f"{withheld[0]}: every word is '_', because this treebank ships without its text. Restore the words "
+            "as its README says, or use another treebank."
+        )
+    if withheld:
+        table.notices.append(f"Skipped {len(withheld)} sentence(s) whose words are all '_', first at {withheld[0]}.")
+    return [item for item in sentences if len(item.texts) == 1 or set(item.texts) != {"_"}]
