@@ -7,6 +7,7 @@ from datasets import ClassLabel, Dataset, Features, List, Value
 
 from headprune.config.data import Source
 from headprune.data.reading import read_examples
+from headprune.data.trees import read_trees
 from headprune.errors import InputError
 
 TEXT = Value("string")
@@ -63,6 +64,13 @@ def test_universal_dependencies(tmp_path, upos, row):
     features = {"text": TEXT, "tokens": List(TEXT), "upos": List(upos), "head": List(TEXT), "xpos": List(TEXT)}
     publish(tmp_path, features, {"de_gsd": {"dev": [("zum", *row, row[0])]}})
     assert read(tmp_path, "de_gsd", "token_classification") == [(("zu", "dem"), ("ADP", "DET"))]
+
+
+def test_trees_pass_over_multiword_tokens(tmp_path):
+    row = (["zum", "zu", "dem"], ["None", "2", "0"], ["_", "case", "root"])
+    publish(tmp_path, dict.fromkeys(["tokens", "head", "deprel"], List(TEXT)), {"de_gsd": {"dev": [row]}})
+    [tree] = read_trees(Source(language="de", split="dev", hub=str(tmp_path), subset="de_gsd"), 9, 0).trees
+    assert (tree.words, tree.governors, tree.relations) == (["zu", "dem"], [1, -1], ["case", "root"])
 
 
 def test_an_edit_is_seen(tmp_path):

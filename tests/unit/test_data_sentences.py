@@ -3,10 +3,14 @@
 import csv
 import io
 import json
+import random
+import sys
+import tracemalloc
 
 import pytest
 
 from headprune.config.data import Source
+from headprune.data.labels import match_labels
 from headprune.data.reading import read_examples
 from headprune.errors import InputError
 
@@ -135,3 +139,29 @@ def test_language_column(read):
 def test_refusals_name_the_place_and_the_cure(read, content, message):
     with pytest.raises(InputError, match=rf"dev\.txt.*{message}"):
         read(content)
+
+
+@pytest.mark.parametrize("form", ["a word a row", "json lines", "conllu"])
+def test_memory_stays_under_15_times_the_file(read, form, monkeypatch):
+    choose, tags = random.Random(0).choices, ["NOUN", "VERB", "ADJ"]
+    words = [f"w{number}é" for number in range(1000)]
+    sentences = [list(zip(choose(words, k=18), choose(tags, k=18), strict=True)) for _ in range(1500)]
+    if form == "json lines":
+        records = (dict(zip(("tokens", "tags"), zip(*pairs, strict=True), strict=True)) for pairs in sentences)
+        content = "\n".join(json.dumps(record, ensure_ascii=False) for record in records)
+    else:
+        content = blocks(TREEBANK_LINE if form == "conllu" else "{word}\t{tag}", sentences)
+    read(TSV)  # so that imports are not counted
+    # Python's own pool holds the names of all loaded modules, and may grow by megabytes at any moment.
+    pool = {}
+    monkeypatch.setattr(sys, "intern", lambda text: pool.setdefault(text, text))
+    tracemalloc.start()
+    try:
+        examples = read(content)
+        matched = match_labels(examples, [tag.lower() for tag in tags])
+        _, peak = tracemalloc.get_traced_memory()
+    finally:
+        tracemalloc.stop()
+    assert pairs_of(examples) == sentences
+    assert matched.items[0].labels == tuple(tag.lower() for _, tag in sentences[0])
+    assert peak < 15 * len(content.encode())

@@ -6,6 +6,7 @@ import datetime
 import gzip
 import io
 import json
+import lzma
 import unicodedata
 import zipfile
 
@@ -83,6 +84,7 @@ SAVED = {
     "decomposed accents": unicodedata.normalize("NFD", TSV),
     "gzip": gzip.compress(TSV.encode()),
     "bzip2": bz2.compress(TSV.encode()),
+    "xz": lzma.compress(TSV.encode()),
     "blank rows": "\n" + TSV.replace("\n", "\n \t\n"),
     "trailing tabs": TSV.replace("\n", "\t\n"),
     "pipes": written(ROWS, delimiter="|"),
@@ -149,6 +151,35 @@ def test_utf8_tsv_beside_legacy_csv(read):
     assert examples.items[5].origin == "1dev.tsv, line 2"
 
 
+def test_a_legacy_encoding_never_applies_to_unicode(read):
+    text = "Z\x1b[1mürich is fine.\tgood\n"
+    examples = read(text, text.encode("utf-16"), text.encode("utf-8-sig"), encoding="cp1252")
+    assert rows_of(examples) == [("Z\x1b[1mürich is fine.", "good")] * 3
+
+
+def test_an_encoding_that_passes_for_ascii(read):
+    assert rows_of(read("雨です。\tgood\n".encode("iso2022_jp"), encoding="iso2022_jp")) == [("雨です。", "good")]
+
+
+@pytest.mark.parametrize("encoding", ["latin-99", "base64"])
+def test_unknown_encoding(read, encoding):
+    with pytest.raises(InputError, match=rf"data\.format\.encoding is '{encoding}'"):
+        read(TSV.encode("cp1252"), encoding=encoding)
+
+
+def test_contents_decide_the_compression(read):
+    assert rows_of(read(TSV, name="dev.tsv.gz")) == ROWS
+
+
+def test_enclosed_tsv_fields_may_hold_tabs_and_line_breaks(read):
+    rows = [("Fine.\nReally.", "good"), ("Dull\tand long.", "bad"), ("Nice.", "good")]
+    assert rows_of(read(written([("text", "label"), *rows], delimiter="\t"))) == rows
+
+
+def test_a_json_array_may_be_one_long_line(read):
+    assert rows_of(read(json.dumps(RECORDS * 3000), name="dev.json")) == ROWS * 3000
+
+
 def test_origins_count_the_lines_of_the_file(read):
     examples = read('Reviews\n\ntext,label\n"Fine.\nReally.",good\nDull.,bad\n', name="dev.csv")
     assert rows_of(examples) == [("Fine.\nReally.", "good"), ("Dull.", "bad")]
@@ -213,6 +244,8 @@ def test_label_map(read, label_map, labels):
         ("It rains.\tIt pours.\t-\n", "has no labelled examples"),
         (("text,label\n" + CSV[26:]).encode("cp1252"), r"line 2: not utf-8 .*data\.format\.encoding"),
         (TSV.encode("utf-16-le"), r"line 1: .*data\.format\.encoding"),
+        (TSV.encode("utf-32"), "line 1: .*Save it as UTF-8"),
+        (f"```\n{CSV}```\n", "line 1: is a code fence"),
         (gzip.compress(TSV.encode())[:-20], "cannot be read"),
         (parquet(RECORDS)[:-20], "not a readable Parquet file"),
         (workbook(data=ROWS)[:-50], "not a readable xlsx file"),
