@@ -3,10 +3,10 @@
 from pathlib import Path
 
 import pytest
+from reading import read_examples
 
 from headprune.config.data import Source
 from headprune.data.labels import label_names
-from headprune.data.reading import read_examples
 
 DATA = Path(__file__).resolve().parents[3] / "shared" / "data"
 

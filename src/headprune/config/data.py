@@ -4,10 +4,6 @@ from typing import Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
-TaskName = Literal[
-    "token_classification", "text_classification", "language_modeling", "question_answering", "translation"
-]
-GENERATIVE_TASKS = ("language_modeling", "question_answering", "translation")
 Split = Literal["train", "dev", "test"]
 
 

@@ -4,7 +4,7 @@ from typing import Any
 
 from headprune.artifacts.examples import Example
 from headprune.config.options import Encoding
-from headprune.data.reading import read_labelled_texts
+from headprune.data.labelled_texts import read_labelled_texts
 from headprune.tasks.encoded import Encoded
 from headprune.tasks.task import ENCODER_KEYS, Task
 

@@ -4,7 +4,7 @@ from typing import Any
 
 from headprune.artifacts.examples import Example
 from headprune.config.options import Encoding
-from headprune.data.reading import read_plain_texts
+from headprune.data.plain_texts import read_plain_texts
 from headprune.tasks.encoded import Encoded
 from headprune.tasks.prompts import special_frame
 from headprune.tasks.task import Task

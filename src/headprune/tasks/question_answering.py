@@ -5,7 +5,7 @@ from typing import Any
 
 from headprune.artifacts.examples import Example
 from headprune.config.options import Encoding
-from headprune.data.reading import read_questions
+from headprune.data.questions import read_questions
 from headprune.errors import InputError
 from headprune.tasks.encoded import Encoded
 from headprune.tasks.prompts import filled, prompt_tokens, uses_chat

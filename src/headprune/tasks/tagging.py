@@ -5,7 +5,7 @@ from typing import Any
 
 from headprune.artifacts.examples import Example
 from headprune.config.options import Encoding
-from headprune.data.reading import read_tagged
+from headprune.data.tagged import read_tagged
 from headprune.tasks.encoded import Encoded
 from headprune.tasks.task import ENCODER_KEYS, Task
 

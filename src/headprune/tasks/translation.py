@@ -4,7 +4,7 @@ from typing import Any
 
 from headprune.artifacts.examples import Example
 from headprune.config.options import Encoding
-from headprune.data.reading import read_translations
+from headprune.data.translations import read_translations
 from headprune.errors import InputError
 from headprune.tasks.encoded import Encoded
 from headprune.tasks.prompts import filled

@@ -1,0 +1,5 @@
+from headprune.tasks import TASKS
+
+
+def read_examples(source, task):
+    return TASKS[task].read(source)
