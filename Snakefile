@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from headprune.methods.table import METHODS, RANKINGS
+from headprune.methods.table import METHODS, RANKINGS, method_of
 from headprune.workflow.commands import arguments, command, prepare_jobs
 from headprune.workflow.parts import report_parts
 from headprune.workflow.plan import plan_or_exit
@@ -20,13 +20,17 @@ wildcard_constraints:
     lang="|".join(re.escape(language) for language in dict.fromkeys([*study.languages, study.source_language])),
     scorer="|".join(name for name in RANKINGS if not METHODS[name].has_own_rule),
     baseline="|".join(name for name in RANKINGS if name != "shapley"),
+    # A pattern that matches nothing stands in where the study has no such option.
+    trained="|".join(map(re.escape, plan.options.trained)) or "(?!)",
+    budget="|".join(map(re.escape, plan.options.budgets)) or "(?!)",
+    exported="|".join(map(re.escape, dict.fromkeys([*RANKINGS, *plan.options.quick, *plan.options.trained]))),
     soft="soft|soft_random",
     penalty=r"[0-9.e+-]+",
     steering="off_target|conflict",
     shard=r"\d+",
     reseed=r"\d+",
     analysis="zero_shot|transfer|curves|control|soft_mask",
-    chart="gains|transfer|curves|correlation|perplexity|language_heads",
+    chart="gains|choices|transfer|curves|correlation|perplexity|language_heads",
     pruning="targeted|zero_shot",
 
 
@@ -39,6 +43,12 @@ include: "rules/statistics.smk"
 include: "rules/analyses.smk"
 include: "rules/heads.smk"
 include: "rules/report.smk"
+
+
+if not study.generates:
+
+    include: "rules/choices.smk"
+    include: "rules/shipping.smk"
 
 
 if study.lahis:

@@ -12,6 +12,8 @@ dependencies:
       - Jinja2==3.1.6
       - matplotlib==3.11.2
       - numpy==2.4.6
+      - onnx==1.24.0
+      - onnxruntime==1.32.0
       - openpyxl==3.1.5
       - pandas==3.1.2
       - py3langid==0.4.0

@@ -75,11 +75,34 @@ rule evaluate_curves:
         command("analyses/evaluate_curves")
 
 
-rule evaluate_control:
-    """Fine-tune on the dev subset, and test that instead of a mask."""
+rule train_control:
+    """Fine-tune on the dev subset, instead of pruning."""
     input:
         checkpoint=plan.checkpoint,
         dev=f"{RESULTS}/examples/dev/{{lang}}.parquet",
+    output:
+        tuned=directory(f"{RESULTS}/control/{{lang}}"),
+    log:
+        f"{RESULTS}/logs/train_control/{{lang}}.log",
+    benchmark:
+        f"{RESULTS}/benchmarks/train_control/{{lang}}.tsv"
+    conda:
+        ENVIRONMENT
+    threads: study.compute.threads
+    resources:
+        gpu=study.compute.gpus,
+    params:
+        settings=lambda wildcards: plan.control_settings(wildcards.lang),
+        arguments=arguments(),
+    shell:
+        command("analyses/train_control")
+
+
+rule evaluate_control:
+    """Test the fine-tuned control beside the unpruned model."""
+    input:
+        checkpoint=plan.checkpoint,
+        tuned=f"{RESULTS}/control/{{lang}}",
         test=f"{RESULTS}/examples/test/{{lang}}.parquet",
     output:
         outcomes=f"{RESULTS}/analyses/control/{{lang}}.parquet",
@@ -93,7 +116,7 @@ rule evaluate_control:
     resources:
         gpu=study.compute.gpus,
     params:
-        settings=lambda wildcards: plan.test_settings(wildcards.lang, "seed", control=study.analyses.control),
+        settings=lambda wildcards: plan.test_settings(wildcards.lang),
         arguments=arguments(),
     shell:
         command("analyses/evaluate_control")

@@ -41,3 +41,31 @@ rule match_mask:
         arguments=arguments(),
     shell:
         command("masks/match_mask")
+
+
+rule fit_mask:
+    """Train one of a language's options on its dev subset."""
+    input:
+        checkpoint=plan.checkpoint,
+        card=f"{RESULTS}/model.json",
+        examples=f"{RESULTS}/examples/dev/{{lang}}.parquet",
+        ranking=lambda wildcards: plan.ranking_for(wildcards.trained, wildcards.lang),
+    output:
+        mask=f"{RESULTS}/masks/{{trained}}/{{lang}}.json",
+        answers=f"{RESULTS}/choices/answers/{{trained}}/{{lang}}.json",
+    log:
+        f"{RESULTS}/logs/fit_mask/{{trained}}/{{lang}}.log",
+    benchmark:
+        f"{RESULTS}/benchmarks/fit_mask/{{trained}}/{{lang}}.tsv"
+    conda:
+        ENVIRONMENT
+    threads: study.compute.threads
+    resources:
+        gpu=study.compute.gpus,
+    params:
+        settings=lambda wildcards: plan.option_settings(
+            wildcards.lang, method=method_of(wildcards.trained), options=plan.options.trained[wildcards.trained]
+        ),
+        arguments=arguments(option=lambda wildcards: wildcards.trained),
+    shell:
+        command("masks/fit_mask")

@@ -82,8 +82,8 @@ rule tabulate_steering:
         command("questions/tabulate_steering")
 
 
-rule train_soft_mask:
-    """Train the gates of the top LAHIS heads, or of as many random ones, on questions."""
+# Train the gates of the top LAHIS heads, or of as many random ones, on questions.
+use rule fit_mask as train_soft_mask with:
     input:
         checkpoint=plan.checkpoint,
         examples=f"{RESULTS}/examples/training_questions/{{lang}}.parquet",
@@ -94,11 +94,6 @@ rule train_soft_mask:
         f"{RESULTS}/logs/train_soft_mask/{{soft}}/{{lang}}.log",
     benchmark:
         f"{RESULTS}/benchmarks/train_soft_mask/{{soft}}/{{lang}}.tsv"
-    conda:
-        ENVIRONMENT
-    threads: study.compute.threads
-    resources:
-        gpu=study.compute.gpus,
     params:
         settings=lambda wildcards: plan.dev_settings(
             "masks",
@@ -109,8 +104,6 @@ rule train_soft_mask:
             options=study.options_of(wildcards.soft),
         ),
         arguments=arguments(),
-    shell:
-        command("masks/fit_mask")
 
 
 # Answer held-out questions under the soft mask and its control.

@@ -10,8 +10,10 @@ import transformers
 from tokenizers import Tokenizer, decoders, models, normalizers, pre_tokenizers, processors
 
 from headprune.artifacts.examples import Example
+from headprune.artifacts.masks import Mask, OutputChange
 from headprune.config.options import Encoding
 from headprune.games.model_game import ModelGame
+from headprune.models.anatomy import identity_of, weight_fingerprints
 from headprune.models.corpus import Corpus
 
 TAGGING, TEXTS = "token_classification", "text_classification"
@@ -55,6 +57,7 @@ ARCHITECTURES = {
         "deberta.encoder.layer.{}.attention.output.dense",
     ),
 }
+CUTTABLE = [name for name in ARCHITECTURES if not name.startswith("deberta")]
 WORDS = [first + second for first in "bdklmn" for second in "aeiou"]
 TOKENS = [
     "<s>",
@@ -116,6 +119,37 @@ def with_scaled_columns(original, gates, architecture="bert"):
         projection = edited.get_submodule(ARCHITECTURES[architecture][2].format(layer))
         projection.weight.data[:, head * WIDTH : (head + 1) * WIDTH] *= float(gate)
     return edited
+
+
+def full_mask(stock):
+    """Scales on heads and neurons and a changed output layer. Layer 0 has no head left, and layer 1 no neuron."""
+    random = np.random.default_rng(0)
+    gates, neurons = (random.choice([0, 0.5, 1.7], (LAYERS, count)).astype("f4") for count in (HEADS, 48))
+    gates[0], neurons[1] = 0, 0
+    weight, bias = random.normal(0, 0.1, (3, 32)).astype("f4"), random.normal(0, 1, 3).astype("f4")
+    change = OutputChange(bias, weight, weight_fingerprints(last_layer(stock).weight))
+    return Mask(gates, identity_of(stock), neurons=neurons, output=change)
+
+
+def last_layer(stock):
+    return getattr(stock.classifier, "out_proj", stock.classifier)
+
+
+def with_edited_weights(original, mask, architecture="bert"):
+    """The independent answer for a whole mask."""
+    edited = with_scaled_columns(original, mask.gates, architecture)
+    mixers = [module for module in edited.modules() if getattr(module, "in_features", 0) == 48]
+    for mixer, gates in zip(mixers, np.ones((LAYERS, 48)) if mask.neurons is None else mask.neurons, strict=True):
+        mixer.weight.data *= torch.tensor(gates, dtype=torch.float32)
+    if mask.output:
+        last_layer(edited).bias.data += torch.tensor(mask.output.bias)
+        last_layer(edited).weight.data += 0 if mask.output.weight is None else torch.tensor(mask.output.weight)
+    return edited
+
+
+def stock_accuracy(stock, items, task=TAGGING):
+    said = [LABELS[index] for item in items for index in stock_logits(stock, item, task).argmax(-1)]
+    return np.mean(np.array(said) == [label for item in items for label in item.labels])
 
 
 def gates_with(*heads, gate=0.0):

@@ -16,9 +16,15 @@ default-resources:
 set-resources:
   finetune: &train { mem_mb: 16000 * attempt, runtime: 240 * attempt }
   train_l0: *train
-  evaluate_control: { mem_mb: 16000 * attempt, runtime: 60 * attempt }
+  train_control: &control { mem_mb: 16000 * attempt, runtime: 60 * attempt }
+  score_control: *control
+  evaluate_control: *control
   describe_model: &load { mem_mb: 8000 * attempt }
   export_model: *load
+  export_onnx: *load
+  export_whole: *load
+  export_compact: *load
+  export_l0: *load
   shapley: &sample { mem_mb: 8000 * attempt, runtime: 120 * attempt }
   shapley_screen: *sample
   shapley_shard: *sample
@@ -28,10 +34,14 @@ set-resources:
   evaluate_transfer: *sample
   steer: *sample
   train_soft_mask: *sample
+  fit_mask: *sample
   score_heads: &forward { mem_mb: 8000 * attempt, runtime: 60 * attempt }
   select_mask: *forward
   reseed_mask: *forward
   evaluate: *forward
+  fit_quick_options: *forward
+  evaluate_options: *forward
+  evaluate_export: *forward
   evaluate_zero_shot: *forward
   diagnose: *forward
   trace_attention: *forward

@@ -6,7 +6,6 @@ from contextlib import contextmanager
 from dataclasses import dataclass, fields
 from typing import Any, TypeAlias
 
-import numpy as np
 from transformers import PreTrainedModel, PreTrainedTokenizerBase
 
 from headprune.artifacts.examples import Example, Examples
@@ -14,7 +13,7 @@ from headprune.artifacts.files import StrPath
 from headprune.artifacts.masks import Mask
 from headprune.artifacts.outcomes import Condition
 from headprune.artifacts.scores import HeadScores
-from headprune.config.data import Source
+from headprune.config.data import Section, Source
 from headprune.config.options import (
     Bootstrap,
     Encoding,
@@ -26,18 +25,18 @@ from headprune.config.options import (
 from headprune.data.labels import match_labels
 from headprune.errors import InputError, suggestion
 from headprune.evaluation.significance import summarise
-from headprune.evaluation.testing import evaluate
+from headprune.evaluation.testing import evaluate, evaluate_options
 from headprune.games.loading import game_of
 from headprune.games.method_input import MethodInput
 from headprune.games.model_game import ModelGame
-from headprune.methods.running import rank_heads
+from headprune.methods.running import fit_mask, rank_heads
 from headprune.methods.table import METHODS, RANKINGS
 from headprune.metrics.table import METRICS, check_labels
 from headprune.models.checkpoints import output_names
 from headprune.models.corpus import Corpus
 from headprune.models.devices import pick_dtype
 from headprune.models.families import family_of
-from headprune.models.masking import MaskLike, check_owner, gates_for
+from headprune.models.masking import MaskLike, check_owner, checked_masks
 from headprune.selection.rules import select
 from headprune.study.loading import validated
 from headprune.tasks import LANGUAGE_MODELING, TASKS, task_of_class
@@ -106,13 +105,45 @@ class Pruner:
                 METRICS[self._metric].sign,
             )
 
+    def fit(
+        self, dev: Data, option: str, *, on: MaskLike | None = None, precision: Precision = "auto", **options: Any
+    ) -> Mask:
+        """Fit one of an encoder's options, such as `output_layer` or `compact`, while its weights stay fixed.
+
+        `options` are the keys of its block of the config. The output bias or layer can be fitted `on` a mask of heads.
+        """
+        known = [name for name, row in METHODS.items() if row.gives == "mask" and not row.has_own_rule]
+        known = [name for name in known if self._task.name in METHODS[name].tasks and not METHODS[name].builds_on]
+        if option not in known:
+            choices = suggestion(option, known) if known else "Only encoders have options."
+            raise InputError(f"There is no option '{option}' for {self._task.name}. {choices}")
+        settings = validated(METHODS[option].options or Section, options)
+        with self._game(dev, precision) as game:
+            base = None if on is None else self._heads_only(on, game)
+            if base and METHODS[option].options:
+                raise InputError(f"{option} trains its own gates, and cannot be fitted on a mask. Leave `on` out.")
+            return fit_mask(option, MethodInput(game, self._seed, settings, mask=base)).mask
+
     def evaluate(self, mask: MaskLike, test: Data, *, precision: Precision = "fp32") -> Gain:
         """Compare the model under a mask with the unpruned model."""
-        gates = gates_for(self._model, [mask])[0].detach().float().cpu().numpy()
+        (found,) = checked_masks(self._model, [mask])
         with self._game(test, precision) as game:
-            outcomes = evaluate(game, "", {Condition("mask", "", int(np.sum(gates == 0))): gates})
+            if not isinstance(found, Mask):
+                found = Mask(found.detach().float().cpu().numpy(), game.identity)
+            if self._task.generates:
+                outcomes = evaluate(game, "", {Condition("mask", "", found.pruned): found.gates})
+            else:
+                outcomes = evaluate_options(game, "", {"mask": found})
         (row,) = summarise([outcomes], self._metric, Bootstrap(), self._seed).to_dict("records")
         return Gain(**{field.name: row[field.name] for field in fields(Gain)})
+
+    def _heads_only(self, mask: MaskLike, game: ModelGame) -> Mask:
+        (found,) = checked_masks(self._model, [mask])
+        if not isinstance(found, Mask):
+            return Mask(found.detach().float().cpu().numpy(), game.identity)
+        if found.neurons is not None or found.output or found.label_piece:
+            raise InputError("`on` takes a mask that gates only heads, such as Shapley's.")
+        return found
 
     @contextmanager
     def _game(self, data: Data, precision: Precision) -> Iterator[ModelGame]:

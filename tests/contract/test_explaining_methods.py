@@ -108,7 +108,7 @@ def test_lahis_follows_its_formula_on_an_encoder():
 def test_a_soft_mask_moves_only_its_gates_and_lowers_the_loss():
     texts = [Example((text,), ()) for text in tiny_text.sentences(16, tiny_text.LANGUAGES["de"])]
     game = tiny_text.game(tiny_text.planted_decoder(), texts)
-    mask = fit_mask("soft", MethodInput(game, 0, SoftMask(gates=2), rank_heads("lahis", MethodInput(game, 0))))
+    mask = fit_mask("soft", MethodInput(game, 0, SoftMask(gates=2), rank_heads("lahis", MethodInput(game, 0)))).mask
     assert set(map(tuple, np.argwhere(mask.gates != 1))) == {tiny_text.LANGUAGE_HEADS["de"], tiny_text.GENERAL_HEAD}
     before, after = game.score(np.stack([np.ones_like(mask.gates), mask.gates]), "perplexity")
     assert after < before

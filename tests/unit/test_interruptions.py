@@ -6,6 +6,7 @@ import os
 import resource
 import signal
 
+import numpy as np
 import pandas as pd
 import pytest
 import tiny
@@ -13,16 +14,20 @@ import torch
 
 from headprune.artifacts import ledger
 from headprune.artifacts.files import write_text
+from headprune.config.fitting import Compact
 from headprune.config.options import Finetune, Shapley
+from headprune.games.method_input import MethodInput
+from headprune.methods.running import fit_mask
 from headprune.scoring.shapley import shapley_scores
 from headprune.training import loop
+from headprune.training import state as training_state
 
 
 def killed(work, owner, name, calls):
     """Run `work` in a child that saves at every chance, and is killed on entering `owner.name` once too often."""
 
     def child():
-        ledger.SAVE_EVERY_SECONDS = loop.SAVE_EVERY_SECONDS = 0
+        ledger.SAVE_EVERY_SECONDS = training_state.SAVE_EVERY_SECONDS = 0
         original, left = getattr(owner, name), iter(range(calls))
 
         def counted(*arguments, **options):
@@ -83,6 +88,21 @@ def test_killed_fine_tuning_resumes_to_the_same_weights(tmp_path, caplog):
     killed(lambda: tune(tmp_path / "state.pt"), os, "fsync", 7)
     assert torch.equal(tune(tmp_path / "state.pt"), tune(None))
     assert "after step 7" in caplog.text
+
+
+def compact(state):
+    game = tiny.game(tiny.model(), tiny.examples(24))
+    fitted = fit_mask("compact", MethodInput(game, 0, Compact(steps=32), state=state))
+    mask = fitted.mask
+    return [mask.gates, mask.neurons, mask.output.weight, *fitted.held_out.values()], game.flops
+
+
+@pytest.mark.parametrize("saves", [11, 30])
+def test_a_killed_compact_fit_resumes_to_the_same_mask_and_answers(tmp_path, saves):
+    killed(lambda: compact(tmp_path / "state.pt"), os, "fsync", saves)
+    (resumed, resumed_flops), (unbroken, flops) = compact(tmp_path / "state.pt"), compact(None)
+    np.testing.assert_equal(resumed, unbroken)
+    assert resumed_flops < 0.8 * flops
 
 
 def test_truncated_training_state_starts_again(tmp_path):

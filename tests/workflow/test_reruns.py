@@ -10,6 +10,7 @@ import yaml
 
 SUMMARIES = {
     "summarise",
+    "tabulate_choices",
     "plot_table",
     "plot_maps",
     "correlate_languages",
@@ -19,6 +20,7 @@ SUMMARIES = {
     "write_report",
     "all",
 }
+OPTIONS = {"fit_quick_options", "choose", "evaluate_options"}
 
 
 def rules(jobs):
@@ -57,12 +59,12 @@ def test_changing_a_dev_file_reruns_only_its_language(finished, older):
 def test_changing_a_test_file_rescores_nothing(finished):
     path = finished.folder / "data/test-no.tsv"
     path.write_text(path.read_text().replace("ba\t", "de\t"))
-    assert finished.planned() - SUMMARIES == {"sample_test:no", "evaluate:no", "diagnose:no"}
+    assert finished.planned() - SUMMARIES == {"sample_test:no", "evaluate:no", "evaluate_options:no", "diagnose:no"}
 
 
 def test_changing_the_selection_recomputes_no_score(finished):
     jobs = finished.configure(selection={"rule": "negative_value"}).planned()
-    assert rules(jobs - SUMMARIES) == {"select_mask", "match_mask", "evaluate", "diagnose"}
+    assert rules(jobs - SUMMARIES) == {"select_mask", "match_mask", "evaluate", "diagnose", *OPTIONS}
 
 
 def test_changing_the_bootstrap_reruns_only_the_summary(finished):
@@ -75,7 +77,7 @@ def test_a_higher_stage_number_reruns_that_stage_and_those_after_it(finished, tm
     monkeypatch.setenv("PYTHONPATH", str(tmp_path))
     jobs = finished.planned()
     assert {"evaluate:en", "evaluate:no", "summarise"} <= jobs
-    assert rules(jobs - SUMMARIES) == {"evaluate", "diagnose"}
+    assert rules(jobs - SUMMARIES) == {"evaluate", "evaluate_options", "diagnose"}
 
 
 def test_a_command_that_is_worded_differently_reruns_nothing(finished, tmp_path, monkeypatch):

@@ -100,8 +100,17 @@ def test_the_analyses_agree_with_the_summary(study):
     ]
 
 
+def test_the_control_is_an_option_and_its_checkpoint_is_kept(study):
+    row = read_table(study.results / "choices.tsv").query("option == 'finetune'")
+    assert (row["language"].item(), row["file"].item()) == ("no", "control/no")
+    assert row["score"].item() == read_table(study.results / "analyses/control.tsv")["score"].item()
+    load = transformers.AutoModelForSequenceClassification.from_pretrained
+    tuned, original = (load(study.results / name).classifier.dense.weight for name in ("control/no", "checkpoint"))
+    assert 0 < (tuned - original).abs().max() < 0.01
+
+
 def test_figures_and_tables_come_as_files(study):
-    for name in ("gains", "maps", "correlation", "transfer", "curves"):
+    for name in ("choices", "gains", "maps", "correlation", "transfer", "curves"):
         assert (study.results / f"figures/{name}.pdf").read_bytes().startswith(b"%PDF")
     for path in study.results.glob("figures/*.svg"):
         assert ElementTree.parse(path).getroot().tag.endswith("svg")
@@ -112,7 +121,16 @@ def test_figures_and_tables_come_as_files(study):
 
 def test_the_report_is_offline_ordered_and_keeps_markup_as_text(study):
     page = Page((study.results / "report.html").read_text(encoding="utf-8"))
-    headings = ["Which masks to ship", "Gains", "Zero-shot", "Pruning curves", "Attention", "Stability", "Provenance"]
+    headings = [
+        "What to ship",
+        "Every option",
+        "Gains from",
+        "Zero-shot",
+        "Pruning curves",
+        "Attention",
+        "Stability",
+        "Provenance",
+    ]
     assert sorted(headings, key=page.text.index) == headings
     assert len(re.findall(r"no, layer \d, head \d: [+-]\d", page.text)) == 12
     assert ODD_NAME in page.text

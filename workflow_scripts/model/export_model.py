@@ -10,9 +10,12 @@ from headprune.workflow.jobs import run_job
 
 def main(checkpoint: Path, mask: Path, task: str, folder: Path) -> None:
     # Gates of 0 and 1 fold into any precision exactly, so a large model can keep its size.
-    is_exact = set(Mask.load(mask).gates.flat) <= {0, 1}
+    found = Mask.load(mask)
+    is_exact = set(found.gates.flat) <= {0, 1} and found.neurons is None and not found.output
     model = load_model(checkpoint, task, dtype="auto" if is_exact else "float32")
     fold_mask(model, mask)
+    if found.label_piece:
+        model.config.label_piece = found.label_piece
     save_checkpoint(model, load_tokenizer(checkpoint), folder)
 
 

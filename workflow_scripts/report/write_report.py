@@ -1,5 +1,6 @@
 """Write report.html."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 from headprune.artifacts.files import write_text
@@ -18,8 +19,11 @@ def main(
     parts: list[Path],
     versions: dict[str, str],
     page: Path,
+    choices: Sequence[Path] = (),
 ) -> None:
-    write_text(page, report_page(study, Results(summary, card, diagnostics, scores, outcomes, parts), versions))
+    write_text(
+        page, report_page(study, Results(summary, card, diagnostics, scores, outcomes, choices, parts), versions)
+    )
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""A gate for every head of one model."""
+"""What one language changes in a shared model: a gate for every head, and perhaps for neurons and the output layer."""
 
 from dataclasses import dataclass, field
 from typing import Any
@@ -10,7 +10,20 @@ from headprune.artifacts.files import StrPath, read_json, write_json
 from headprune.artifacts.heads import Layout, ModelIdentity
 from headprune.errors import InputError
 
-FORMAT_VERSION = 1
+# Version 2 adds `neurons`, `output` and `label_piece`. A mask without them is still written as version 1, and an
+# earlier release refuses the others instead of applying a part of them.
+FORMAT_VERSION = 2
+
+
+@dataclass(frozen=True, eq=False)
+class OutputChange:
+    """What is added to the parameters of an encoder's output layer."""
+
+    bias: np.ndarray
+    weight: np.ndarray | None
+    """[labels, features]. None leaves the weight as it is."""
+    original: tuple[str, ...]
+    """Fingerprints of the weight that the change was fitted to."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,6 +36,11 @@ class Mask:
     """How the mask was chosen."""
     replicates: tuple[np.ndarray, ...] = ()
     """Further draws of a random mask. The baseline's score is the mean over `gates` and these."""
+    neurons: np.ndarray | None = None
+    """Layers × neurons: gates on the feed-forward neurons, after the activation."""
+    output: OutputChange | None = None
+    label_piece: str | None = None
+    """The token at which to read a word's tag, where that differs from the study's setting."""
 
     @property
     def pruned(self) -> int:
@@ -33,7 +51,15 @@ class Mask:
         record = {"model": self.model.to_record(), "about": self.about, "gates": self.gates.tolist()}
         if self.replicates:
             record["replicates"] = [gates.tolist() for gates in self.replicates]
-        write_json(path, record, FORMAT_VERSION)
+        parts: dict[str, Any] = {}
+        if self.neurons is not None:
+            parts["neurons"] = _listed(self.neurons)
+        if output := self.output:
+            weight = None if output.weight is None else _listed(output.weight)
+            parts["output"] = {"bias": _listed(output.bias), "weight": weight, "original": output.original}
+        if self.label_piece:
+            parts["label_piece"] = self.label_piece
+        write_json(path, record | parts, FORMAT_VERSION if parts else 1)
 
     @classmethod
     def load(cls, path: StrPath) -> "Mask":
@@ -41,10 +67,23 @@ class Mask:
         try:
             model = ModelIdentity.from_record(record["model"])
             draws = [record["gates"], *record.get("replicates", [])]
+            neurons, output = _finite(record["neurons"]) if "neurons" in record else None, None
+            if stored := record.get("output"):
+                weight = None if stored["weight"] is None else _finite(stored["weight"])
+                output = OutputChange(_finite(stored["bias"]), weight, tuple(stored["original"]))
         except (KeyError, TypeError, ValueError) as error:
             raise InputError(f"{path} is not a whole mask file ({error!r}). Use a file from masks/.") from error
         gates, *replicates = (checked_gates(draw, model.layout, str(path)) for draw in draws)
-        return cls(gates, model, record.get("about", {}), tuple(replicates))
+        return cls(gates, model, record.get("about", {}), tuple(replicates), neurons, output, record.get("label_piece"))
+
+
+def _listed(numbers: np.ndarray) -> list[Any]:
+    """With the fewest digits that give each fp32 number back."""
+    return numbers.astype(np.float32).astype(str).astype(float).tolist()
+
+
+def _finite(numbers: ArrayLike) -> np.ndarray:
+    return np.asarray_chkfinite(numbers, dtype=np.float32)
 
 
 def checked_gates(gates: ArrayLike, layout: Layout, name: str) -> np.ndarray:

@@ -32,7 +32,8 @@ class Outcomes:
     groups: np.ndarray
     gold: list[np.ndarray]
     predicted: dict[Condition, list[np.ndarray]]
-    """For each example: label ids, its tokens' log-probabilities, or one text. `UNPRUNED` is always a condition."""
+    """For each example: label ids, its tokens' log-probabilities, or one text. `UNPRUNED` is a condition, but for
+    an exported model, whose outcomes are joined to others."""
     about: dict[str, Any]
 
     def save(self, path: StrPath) -> None:
@@ -49,5 +50,6 @@ class Outcomes:
         frame, record = read_parquet(path, FORMAT_VERSION)
         conditions = {Condition._make(key): rows for key, rows in frame.groupby(list(Condition._fields), sort=False)}
         predicted = {condition: list(rows["predicted"]) for condition, rows in conditions.items()}
-        groups, gold = conditions[UNPRUNED]["group"].to_numpy(), list(conditions[UNPRUNED]["gold"])
+        first = next(iter(conditions.values()))
+        groups, gold = first["group"].to_numpy(), list(first["gold"])
         return cls(record["language"], record["labels"], groups, gold, predicted, record["about"])

@@ -6,7 +6,19 @@ import pandas as pd
 
 from headprune.artifacts.files import StrPath, write_text
 
-_TEXT_COLUMNS = ("language", "mask_language", "method", "other", "helps", "harms", "heads_of", "roles", "relations")
+_TEXT_COLUMNS = (
+    "language",
+    "mask_language",
+    "method",
+    "option",
+    "file",
+    "other",
+    "helps",
+    "harms",
+    "heads_of",
+    "roles",
+    "relations",
+)
 _FORMULA_START = re.compile(r"^(?=[=+\-@\t\r].)", re.DOTALL)
 
 

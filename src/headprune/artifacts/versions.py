@@ -5,8 +5,10 @@ ALGORITHMS = {
     "finetune": 1,
     "scores": 2,
     "masks": 1,
+    "options": 1,
     "evaluation": 1,
+    "export": 1,
     "statistics": 1,
     "analyses": 1,
-    "report": 2,
+    "report": 3,
 }

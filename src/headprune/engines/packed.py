@@ -10,7 +10,7 @@ from transformers import PreTrainedModel
 from headprune.engines.packed_layer import PackedLayer
 from headprune.engines.packing import pack
 from headprune.engines.relative import RelativeBias
-from headprune.models.anatomy import layers_of
+from headprune.models.anatomy import layers_of, task_logits
 from headprune.models.corpus import Corpus, Slots
 from headprune.models.families import family_of
 
@@ -26,9 +26,10 @@ class PackedEngine:
     def covers(model: PreTrainedModel) -> bool:
         """Whether this engine knows how the model's layers compute."""
         config = model.config
-        if family_of(config.model_type).block is None or getattr(config, "is_decoder", False):
+        block = family_of(config.model_type).block
+        if block is None or getattr(config, "is_decoder", False):
             return False
-        return config.model_type != "deberta-v2" or RelativeBias.covers(config)
+        return not block.relative_positions or RelativeBias.covers(config)
 
     def logits(
         self, corpus: Corpus, rows: np.ndarray, slots: Slots, gates: Tensor, restarts: list[int]
@@ -47,12 +48,7 @@ class PackedEngine:
             # Nothing attends to the last layer's output, so only the slots need it.
             hidden, context = (state[batch.slot_rows] for state in kept[last])  # a row per slot
             hidden = self._layers[last].mix(hidden, context, variant[batch.owners[batch.slot_rows], last])
-            yield self._read(hidden[: len(slots.gold)].to(self.model.dtype), corpus.task.per_token).float()
-
-    def _read(self, hidden: Tensor, per_token: bool) -> Tensor:
-        block = family_of(self.model.config.model_type).block
-        assert block
-        return self.model.classifier(hidden) if per_token else block.read_text(self.model, hidden[:, None])
+            yield task_logits(self.model, hidden[: len(slots.gold)], corpus.task.per_token)
 
     def count(self, flops: int) -> None:
         self.flops += flops

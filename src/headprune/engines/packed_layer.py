@@ -12,37 +12,37 @@ from headprune.engines.dense import Dense
 from headprune.engines.packing import LengthGroup
 from headprune.engines.relative import RelativeBias
 from headprune.models.families import family_of
+from headprune.models.layer_weights import Kept, layer_weights
 
 
 class PackedLayer:
     def __init__(
-        self, model: PreTrainedModel, layer: nn.Module, dtype: torch.dtype, count: Callable[[int], None]
+        self,
+        model: PreTrainedModel,
+        layer: nn.Module,
+        dtype: torch.dtype,
+        count: Callable[[int], None],
+        kept: Kept | None = None,
     ) -> None:
-        config, part = model.config, layer.get_submodule
-        family = family_of(config.model_type)
-        block = family.block
-        assert block
-        self._heads, self._count = config.num_attention_heads, count
-        query, key, value = (_parameters(part(path)) for path in block.query_key_value)
-        scale = (len(query[0]) // self._heads) ** -0.5
+        weights, block = layer_weights(model, layer, kept), family_of(model.config.model_type).block
+        self._heads, self._width, self._count = weights.heads, weights.width, count
         self._relative = None
-        if config.model_type == "deberta-v2":
-            scale *= 3**-0.5
-            self._relative = RelativeBias(model.base_model.encoder, part("attention.self"), scale, dtype, count)
-        # One product gives all three, with the attention's scale already in the queries.
-        weight, bias = (torch.cat([query[index] * scale, key[index], value[index]]) for index in (0, 1))
-        self._query_key_value = Dense(weight.to(dtype), bias, dtype, count)
+        if block and block.relative_positions:
+            attention = layer.get_submodule("attention.self")
+            self._relative = RelativeBias(model.base_model.encoder, attention, weights.scale, dtype, count)
+        fused = weights.query_key_value
+        self._query_key_value = Dense(fused.weight.to(dtype), fused.bias, dtype, count)
         self._project, self._expand, self._contract = (
-            Dense(*_parameters(part(path)), dtype, count)
-            for path in (family.stacks[0].output_projection, block.expand, block.contract)
+            Dense(*each, dtype, count) for each in (weights.project, weights.expand, weights.contract)
         )
-        self._attention_norm = _norm(part(block.attention_norm), dtype)
-        self._output_norm = _norm(part(block.output_norm), dtype)
-        activation = getattr(config, block.activation_key)
-        self._activation = None if activation == "gelu" else ACT2FN[activation]
+        self._attention_norm = _norm(weights.attention_norm, dtype)
+        self._output_norm = _norm(weights.output_norm, dtype)
+        self._activation = None if weights.activation == "gelu" else ACT2FN[weights.activation]
 
     def attend(self, hidden: Tensor, groups: list[LengthGroup]) -> Tensor:
         """From [rows, hidden] to each head's output, [rows, heads, width]."""
+        if not self._heads:
+            return hidden.new_zeros(len(hidden), 0, self._width)
         projected = self._query_key_value(hidden).split([group.examples * group.length for group in groups])
         outputs = []  # each [a group's rows, heads, width]
         for group, rows in zip(groups, projected, strict=True):
@@ -55,11 +55,13 @@ class PackedLayer:
             self._count((3 if hidden.requires_grad else 1) * 4 * query.numel() * group.length)
         return torch.cat(outputs)
 
-    def mix(self, hidden: Tensor, context: Tensor, gates: Tensor) -> Tensor:
-        """The rest of the layer, from the gates [rows, heads] on."""
+    def mix(self, hidden: Tensor, context: Tensor, gates: Tensor, neurons: Tensor | None = None) -> Tensor:
+        """The rest of the layer, from the gates [rows, heads] on. `neurons` has a gate for each neuron."""
         context = (context * gates.to(context.dtype)[:, :, None]).flatten(1)  # [rows, heads × width]
         hidden = self._attention_norm(self._project(context, plus=hidden))  # [rows, hidden]
         inner = self._activation(self._expand(hidden)) if self._activation else self._expand(hidden, gelu=True)
+        if neurons is not None:
+            inner = inner * neurons.to(inner.dtype)
         return self._output_norm(self._contract(inner, plus=hidden))
 
 
@@ -72,12 +74,7 @@ def _attention(query: Tensor, key: Tensor, value: Tensor, bias: Tensor | None) -
     return weights.to(value.dtype) @ value
 
 
-def _parameters(module: nn.Module) -> tuple[Tensor, Tensor]:
-    return module.get_parameter("weight"), module.get_parameter("bias")
-
-
-def _norm(norm: nn.Module, dtype: torch.dtype) -> Callable[[Tensor], Tensor]:
-    assert isinstance(norm, nn.LayerNorm)
+def _norm(norm: nn.LayerNorm, dtype: torch.dtype) -> Callable[[Tensor], Tensor]:
     # A CPU takes fp32 parameters with bf16 rows, which keeps the outlier dimensions' scales exact.
-    weight, bias = (each.to(torch.float32 if each.is_cpu else dtype) for each in _parameters(norm))
+    weight, bias = (each.to(torch.float32 if each.is_cpu else dtype) for each in (norm.weight, norm.bias))
     return lambda rows: functional.layer_norm(rows, norm.normalized_shape, weight, bias, norm.eps)

@@ -13,8 +13,8 @@ from headprune.config.options import Encoding
 from headprune.games.model_game import ModelGame
 from headprune.metrics.table import METRICS
 from headprune.models.corpus import Corpus
+from headprune.tasks.tagging import other_label_piece
 
-MANY_BARE_WORDS = 0.25
 SUSPICIOUS_GAP = 0.10
 _STANDARD_ERRORS = 2.5
 
@@ -131,8 +131,7 @@ def diagnose(
         *shared_examples(dev, test),
         *(warning for split in seen for warning in lost_text(split, seen[split], corpus.task.per_token)),
     ]
-    if seen["dev"].bare > MANY_BARE_WORDS * seen["dev"].labels:
-        setting = "first" if encoding.label_piece == "first_nonblank" else "first_nonblank"
+    if setting := other_label_piece(corpus.items, encoding):
         other = encoding.model_copy(update={"label_piece": setting})
         on_dev, on_test = (game_for(split, other).score(unpruned, metric)[0] for split in (dev, test))
         warnings.append(bare_markers(seen["dev"], encoding.label_piece, setting, scores, (on_dev, on_test)))

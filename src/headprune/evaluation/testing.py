@@ -9,6 +9,7 @@ from transformers import PreTrainedModel
 from headprune.artifacts.masks import Mask, gates_closing
 from headprune.artifacts.outcomes import UNPRUNED, Condition, Outcomes
 from headprune.artifacts.scores import HeadScores
+from headprune.games.features import masked_answers
 from headprune.games.model_game import ModelGame
 
 
@@ -42,7 +43,21 @@ def evaluate(game: ModelGame, language: str, conditions: dict[Condition, np.ndar
         answers = game.predict_each(
             np.stack([np.broadcast_to(gates.reshape(-1, game.size), shape) for gates in conditions.values()])
         )
-    predicted = dict(zip(conditions, answers, strict=True))
+    return _outcomes(game, language, dict(zip(conditions, answers, strict=True)), started, flops)
+
+
+def evaluate_options(game: ModelGame, language: str, masks: dict[str, Mask]) -> Outcomes:
+    """The same for an encoder's masks by name, which may also change neurons, the output layer or `label_piece`."""
+    started, flops = time.monotonic(), game.flops
+    conditions = {UNPRUNED: Mask(np.ones(game.layout.shape, np.float32), game.identity)}
+    conditions |= {Condition(name, language, mask.pruned): mask for name, mask in masks.items()}
+    answers = [[found[row] for row in range(len(found))] for found in masked_answers(game, list(conditions.values()))]
+    return _outcomes(game, language, dict(zip(conditions, answers, strict=True)), started, flops)
+
+
+def _outcomes(
+    game: ModelGame, language: str, predicted: dict[Condition, list[np.ndarray]], started: float, flops: int
+) -> Outcomes:
     cost = {"flops": game.flops - flops, "seconds": time.monotonic() - started}
     about = {"precision": str(game.dtype).removeprefix("torch."), "device": game.device.type, **cost}
     return Outcomes(language, game.corpus.labels, game.groups, game.gold, predicted, about)

@@ -1,5 +1,6 @@
 """The game of a Transformers model on encoded examples."""
 
+import copy
 import logging
 from collections.abc import Callable, Iterator
 from contextlib import closing, nullcontext
@@ -64,6 +65,19 @@ class ModelGame:
     def gold(self) -> list[np.ndarray]:
         """What `predict`'s answers are held against."""
         return self.corpus.gold
+
+    def with_label_piece(self, setting: str | None) -> "ModelGame":
+        """The same game, with each word's tag read at another token. None keeps the setting."""
+        if not setting:
+            return self
+        other, corpus = copy.copy(self), self.corpus
+        encoding = corpus.encoding.model_copy(update={"label_piece": setting})
+        other.corpus = Corpus(self.model, corpus.tokenizer, corpus.examples, encoding)
+        return other
+
+    def count(self, flops: int) -> None:
+        """Adds work that was done outside the game's own engine."""
+        self.flops += flops
 
     def batches(self, rows: np.ndarray) -> list[np.ndarray]:
         return length_sorted_batches(self.corpus.lengths[rows], self.batch_tokens, self.engine.pads)

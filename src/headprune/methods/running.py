@@ -6,9 +6,8 @@ from typing import Any
 
 import pandas as pd
 
-from headprune.artifacts.masks import Mask
 from headprune.artifacts.scores import HeadScores
-from headprune.games.method_input import MethodInput
+from headprune.games.method_input import Fitted, MethodInput
 from headprune.methods.table import METHODS
 
 
@@ -20,11 +19,11 @@ def rank_heads(method: str, given: MethodInput) -> HeadScores:
     return HeadScores.of(pd.DataFrame({"value": found.ravel().astype(float)}), given.game.identity, method, cost)
 
 
-def fit_mask(method: str, given: MethodInput) -> Mask:
+def fit_mask(method: str, given: MethodInput) -> Fitted:
     """The mask of a method that gives a finished one, with what it cost."""
-    mask, cost = _run(method, given)
-    mask.about.update(method=method, **cost)
-    return mask
+    fitted, cost = _run(method, given)
+    fitted.mask.about.update(method=method, **cost)
+    return fitted
 
 
 def _run(method: str, given: MethodInput) -> tuple[Any, dict[str, float]]:

@@ -1,11 +1,14 @@
 """Finds a loaded model's layers, heads and identity through its family's row."""
 
+from typing import cast
+
 import torch
 import xxhash
 from torch import nn
 from transformers import PreTrainedModel
 
 from headprune.artifacts.heads import Layout, ModelIdentity
+from headprune.artifacts.masks import Mask
 from headprune.errors import InputError
 from headprune.models.families import Stack, family_of
 
@@ -30,12 +33,48 @@ def output_projections(model: PreTrainedModel) -> list[nn.Module]:
     return [layer.get_submodule(stack.output_projection) for stack, layers in stack_layers(model) for layer in layers]
 
 
+def neuron_projections(model: PreTrainedModel) -> list[nn.Linear]:
+    """For each layer of an encoder, the projection that mixes its feed-forward neurons."""
+    block = family_of(model.config.model_type).block
+    assert block
+    return [cast(nn.Linear, layer.get_submodule(block.contract)) for layer in layers_of(model)]
+
+
+def output_layer(model: PreTrainedModel) -> nn.Linear:
+    """An encoder's last linear layer, which gives the logits."""
+    if not hasattr(model, "classifier"):
+        raise InputError(f"{type(model).__name__} has no output layer. Load the model with its classification head.")
+    return [module for module in model.classifier.modules() if isinstance(module, nn.Linear)][-1]
+
+
+def task_logits(model: PreTrainedModel, hidden: torch.Tensor, per_token: bool) -> torch.Tensor:
+    """An encoder's stock task head, from the last states [slots, hidden] to [slots, labels]."""
+    block, hidden = family_of(model.config.model_type).block, hidden.to(output_layer(model).weight.dtype)
+    assert block
+    return (model.classifier(hidden) if per_token else block.read_text(model, hidden[:, None])).float()
+
+
 def layout_of(model: PreTrainedModel) -> Layout:
     """With grouped-query attention, these are the query heads."""
     heads = model.config.num_attention_heads
     if getattr(model.config, "decoder_attention_heads", heads) != heads:
         raise InputError("The model's encoder and decoder differ in their heads a layer. Use one where they are equal.")
     return Layout(tuple((stack.name, len(layers)) for stack, layers in stack_layers(model)), heads)
+
+
+def unit_costs(model: PreTrainedModel) -> tuple[int, int]:
+    """The FLOPs per token of one head's four projections, and of one neuron's two. Attention itself is left out."""
+    hidden = neuron_projections(model)[0].out_features
+    width = output_projections(model)[0].get_parameter("weight").shape[1] // layout_of(model).heads
+    return 8 * hidden * width, 4 * hidden
+
+
+def flops_share(model: PreTrainedModel, mask: Mask) -> float:
+    """The share of the layers' FLOPs that is left once the mask's closed heads and neurons are removed."""
+    head, neuron = unit_costs(model)
+    neurons = sum(projection.in_features for projection in neuron_projections(model))
+    kept = neurons if mask.neurons is None else int((mask.neurons != 0).sum())
+    return (head * (mask.gates.size - mask.pruned) + neuron * kept) / (head * mask.gates.size + neuron * neurons)
 
 
 def usable_positions(model: PreTrainedModel) -> int:
@@ -49,6 +88,13 @@ def identity_of(model: PreTrainedModel) -> ModelIdentity:
     """A sample of the layers' weights, rounded so that the checkpoint matches itself in fp32, bf16 and fp16."""
     named = [pair for layer in layers_of(model) for pair in sorted(layer.named_parameters())]
     sample = torch.cat([weight.detach().flatten()[::_WEIGHT_STRIDE].cpu().float() for _, weight in named])
-    roundings = (sample.bfloat16(), sample.half().bfloat16(), sample.bfloat16().half().bfloat16())
-    weights = dict.fromkeys(xxhash.xxh3_64_hexdigest(each.view(torch.int16).numpy().tobytes()) for each in roundings)
-    return ModelIdentity(model.name_or_path, model.config.model_type, layout_of(model), tuple(weights))
+    return ModelIdentity(model.name_or_path, model.config.model_type, layout_of(model), weight_fingerprints(sample))
+
+
+def weight_fingerprints(weights: torch.Tensor) -> tuple[str, ...]:
+    """One for each way that loading may round the weights."""
+    exact = weights.detach().cpu().float()
+    roundings = (exact.bfloat16(), exact.half().bfloat16(), exact.bfloat16().half().bfloat16())
+    return tuple(
+        dict.fromkeys(xxhash.xxh3_64_hexdigest(each.view(torch.int16).numpy().tobytes()) for each in roundings)
+    )

@@ -27,7 +27,7 @@ class Corpus:
         self, model: PreTrainedModel, tokenizer: PreTrainedTokenizerBase, examples: list[Example], encoding: Encoding
     ) -> None:
         self.task, self.tokenizer, self.encoding = TASKS[encoding.task], tokenizer, encoding
-        self.generates = self.task.generates
+        self.examples, self.generates = examples, self.task.generates
         self.labels = [encoding.language] if self.generates else output_names(model)
         has_two_stacks = self.task.kind == "encoder-decoder"
         self._to_decoder_inputs = model.prepare_decoder_input_ids_from_labels if has_two_stacks else None
@@ -45,8 +45,7 @@ class Corpus:
         self.lengths = np.array([len(item.tokens) for item in self.items])
         if has_two_stacks:
             self.lengths += [len(item.targets) for item in self.items]
-        group_ids: dict[tuple[str, ...], int] = {}
-        self.groups = np.array([group_ids.setdefault(example.group, len(group_ids)) for example in examples])
+        self.groups = group_ids(examples)
         self.label_weights = _label_weights(self.gold, len(self.labels), encoding.balanced)
         self.pad_id = getattr(model.config, "pad_token_id", None) or 0
         self.has_segments = getattr(model.config, "type_vocab_size", 0) > 1
@@ -106,6 +105,12 @@ class Slots:
     def read(self, logits: torch.Tensor) -> torch.Tensor:
         """From a stock model's logits to [slots, labels]."""
         return (self.pick(logits) if logits.ndim == 3 else logits).float()
+
+
+def group_ids(examples: list[Example]) -> np.ndarray:
+    """A number from 0 for each example's group."""
+    known: dict[tuple[str, ...], int] = {}
+    return np.array([known.setdefault(example.group, len(known)) for example in examples])
 
 
 def _check_labels(examples: list[Example], labels: list[str]) -> None:

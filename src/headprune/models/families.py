@@ -21,6 +21,8 @@ class Block:
     read_text: Callable[[Any, Any], Any]
     """(model, first token's state as [examples, 1, hidden]) → logits, for text classification."""
     activation_key: str = "hidden_act"
+    relative_positions: bool = False
+    """Whether attention has DeBERTa's position terms. Such layers cannot be cut down."""
 
 
 @dataclass(frozen=True)
@@ -62,6 +64,7 @@ _DEBERTA_BLOCK = replace(
     _BERT_BLOCK,
     query_key_value=("attention.self.query_proj", "attention.self.key_proj", "attention.self.value_proj"),
     read_text=lambda model, first: model.classifier(model.pooler(first)),
+    relative_positions=True,
 )
 _DISTILBERT_BLOCK = Block(
     query_key_value=("attention.q_lin", "attention.k_lin", "attention.v_lin"),
@@ -114,3 +117,14 @@ def family_of(model_type: str | None) -> Family:
             f"Use a model of one of these types: {', '.join(FAMILIES)}."
         )
     return FAMILIES[model_type]
+
+
+def block_to_cut(model_type: str | None) -> Block:
+    """The parts of a layer whose heads and neurons can be removed. Any other family is refused by name."""
+    able = {name: row.block for name, row in FAMILIES.items() if row.block and not row.block.relative_positions}
+    if model_type not in able:
+        raise InputError(
+            f"headprune cannot remove heads and neurons from the architecture '{model_type}', only from "
+            f"{', '.join(able)}. Leave compact out, and use masks or the target `export`."
+        )
+    return able[model_type]

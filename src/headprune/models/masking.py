@@ -2,12 +2,13 @@
 
 import os
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from typing import TypeAlias
 
 import numpy as np
 import torch
 from numpy.typing import ArrayLike
+from torch import nn
 from transformers import PreTrainedModel
 from transformers.pytorch_utils import Conv1D
 
@@ -15,19 +16,26 @@ from headprune.artifacts.files import StrPath
 from headprune.artifacts.heads import ModelIdentity
 from headprune.artifacts.masks import Mask, checked_gates
 from headprune.errors import InputError
-from headprune.models.anatomy import identity_of, layout_of, output_projections
-from headprune.models.gates import gated
+from headprune.models.anatomy import (
+    identity_of,
+    layout_of,
+    neuron_projections,
+    output_layer,
+    output_projections,
+    weight_fingerprints,
+)
+from headprune.models.gates import changed_output, gated, gated_neurons
 
 MaskLike: TypeAlias = Mask | StrPath | ArrayLike | torch.Tensor
 
 
 @contextmanager
 def apply_mask(model: PreTrainedModel, mask: MaskLike) -> Iterator[PreTrainedModel]:
-    """Gate a stock Transformers model's heads inside the `with` block, and leave it as it was.
+    """Put a stock Transformers model under a mask inside the `with` block, and leave it as it was.
 
     `mask` is a mask file's path, a `Mask` or a layers × heads array. Only an array is not checked against the weights.
     """
-    with gated(model, gates_for(model, [mask])[0]):
+    with _applied(model, checked_masks(model, [mask]), per_row=False):
         yield model
 
 
@@ -36,39 +44,104 @@ def apply_masks(model: PreTrainedModel, masks: Sequence[MaskLike | None]) -> Ite
     """Like `apply_mask`, with one mask for each row of the batch. A row whose mask is None is not gated."""
     if isinstance(masks, str) or not len(masks):
         raise InputError("apply_masks takes a list with a mask for each row. For one mask, use apply_mask.")
-    with gated(model, gates_for(model, masks)):
+    with _applied(model, checked_masks(model, masks), per_row=True):
         yield model
 
 
 def fold_mask(model: PreTrainedModel, mask: MaskLike) -> None:
-    """Scale each head's columns of the output projection by its gate. The model keeps its shape, and its speed."""
+    """Scale each projection's columns by their gates, and add the output layer's change. The shape and speed stay."""
+    (found,) = checked_masks(model, [mask])
     with torch.no_grad():
-        for projection, gates in zip(output_projections(model), gates_for(model, [mask])[0], strict=True):
-            weight: torch.Tensor = projection.get_parameter("weight")
-            # GPT-2 stores its weights transposed.
-            weight = weight.T if isinstance(projection, Conv1D) else weight
-            weight.unflatten(1, (len(gates), -1)).mul_(gates.to(weight)[:, None])
+        _scale_columns(output_projections(model), _head_gates(model, found))
+        if isinstance(found, Mask) and found.neurons is not None:
+            _scale_columns(neuron_projections(model), torch.from_numpy(found.neurons))
+        if isinstance(found, Mask) and found.output:
+            layer = output_layer(model)
+            for own, change in zip((layer.weight, layer.bias), output_change(model, found), strict=True):
+                own += change.to(own)
 
 
-def gates_for(model: PreTrainedModel, masks: Sequence[MaskLike | None]) -> torch.Tensor:
-    """[masks, layers, heads] on the model's device, each checked against the model. None is all open."""
+def checked_masks(model: PreTrainedModel, masks: Sequence[MaskLike | None]) -> list[Mask | torch.Tensor]:
+    """Each as a `Mask` that was made for this model, or as bare gates of its shape. None is all open."""
     layout = layout_of(model)
     files = {mask: Mask.load(mask) for mask in {each for each in masks if isinstance(each, (str, os.PathLike))}}
     named = {str(path): mask for path, mask in files.items()}
     named |= {f"mask {row}": mask for row, mask in enumerate(masks) if isinstance(mask, Mask)}
     if named:
         check_owner(model, {name: mask.model for name, mask in named.items()})
-    rows = []
-    for mask in masks:
-        found = files[mask] if isinstance(mask, (str, os.PathLike)) else np.ones(layout.shape) if mask is None else mask
+    for name, mask in named.items():
+        _check_parts(model, name, mask)
+    checked: list[Mask | torch.Tensor] = []
+    for each in masks:
+        found = files[each] if isinstance(each, (str, os.PathLike)) else np.ones(layout.shape) if each is None else each
         if isinstance(found, torch.Tensor):
             # Checked as a copy and used as it is, so that gradients reach it.
             checked_gates(found.detach().float().cpu(), layout, "mask")
-            rows.append(found.to(model.device))
-        else:
-            gates = checked_gates(found.gates if isinstance(found, Mask) else found, layout, "mask")
-            rows.append(torch.tensor(gates, device=model.device))
-    return torch.stack(rows)
+        elif not isinstance(found, Mask):
+            found = torch.tensor(checked_gates(found, layout, "mask"))
+        checked.append(found)
+    return checked
+
+
+def output_change(model: PreTrainedModel, mask: Mask | torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
+    """What the mask adds to the output layer's weight and bias: zeros where it leaves them alone."""
+    layer, change = output_layer(model), mask.output if isinstance(mask, Mask) else None
+    weight = change.weight if change and change.weight is not None else np.zeros(layer.weight.shape)
+    bias = change.bias if change else np.zeros(layer.out_features)
+    return _on_device(model, weight), _on_device(model, bias)
+
+
+@contextmanager
+def _applied(model: PreTrainedModel, masks: list[Mask | torch.Tensor], per_row: bool) -> Iterator[None]:
+    def joined(parts: Sequence[torch.Tensor]) -> torch.Tensor:
+        return torch.stack(list(parts)) if per_row else parts[0]
+
+    neurons = [mask.neurons if isinstance(mask, Mask) else None for mask in masks]
+    with ExitStack() as hooks:
+        hooks.enter_context(gated(model, joined([_head_gates(model, mask) for mask in masks])))
+        if shapes := [each.shape for each in neurons if each is not None]:
+            rows = [_on_device(model, np.ones(shapes[0]) if each is None else each) for each in neurons]
+            hooks.enter_context(gated_neurons(model, joined(rows)))
+        if any(isinstance(mask, Mask) and mask.output for mask in masks):
+            weights, biases = zip(*(output_change(model, mask) for mask in masks), strict=True)
+            hooks.enter_context(changed_output(model, joined(weights), joined(biases)))
+        yield
+
+
+def _head_gates(model: PreTrainedModel, mask: Mask | torch.Tensor) -> torch.Tensor:
+    return _on_device(model, mask.gates) if isinstance(mask, Mask) else mask.to(model.device)
+
+
+def _on_device(model: PreTrainedModel, numbers: np.ndarray) -> torch.Tensor:
+    return torch.tensor(numbers, dtype=torch.float32, device=model.device)
+
+
+def _scale_columns(projections: Sequence[nn.Module], gates: torch.Tensor) -> None:
+    for projection, row in zip(projections, gates, strict=True):
+        weight: torch.Tensor = projection.get_parameter("weight")
+        # GPT-2 stores its weights transposed.
+        weight = weight.T if isinstance(projection, Conv1D) else weight
+        weight.unflatten(1, (len(row), -1)).mul_(row.to(weight)[:, None])
+
+
+def _check_parts(model: PreTrainedModel, name: str, mask: Mask) -> None:
+    checked_gates(mask.gates, mask.model.layout, name)
+    shapes = []
+    if mask.neurons is not None:
+        projections = neuron_projections(model)
+        shapes.append((mask.neurons.shape, (len(projections), projections[0].in_features)))
+    if mask.output:
+        layer = output_layer(model)
+        if set(weight_fingerprints(layer.weight)).isdisjoint(mask.output.original):
+            raise InputError(
+                f"{name} refits another output layer than this model's. Load {mask.model.name} with its task head."
+            )
+        shapes.append((mask.output.bias.shape, (layer.out_features,)))
+        if mask.output.weight is not None:
+            shapes.append((mask.output.weight.shape, tuple(layer.weight.shape)))
+    for found, due in shapes:
+        if found != due:
+            raise InputError(f"{name}: has numbers of the shape {found} where {due} are due. Use a file from masks/.")
 
 
 def check_owner(model: PreTrainedModel, owners: dict[str, ModelIdentity]) -> None:

@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from headprune.methods.table import METHODS
+from headprune.methods.table import METHODS, method_of
 from headprune.metrics.table import Metric
 from headprune.report.matrices import draw_matrix, matrix_of
 from headprune.report.plotting import panels, save_figure
@@ -31,6 +31,32 @@ def plot_gains(summary: pd.DataFrame, metric: Metric, svg: Path) -> None:
     axes.set(xlim=(-0.6, len(languages) - 0.4), ylabel=_change(metric))
     axes.grid(axis="y", linewidth=0.3)
     figure.legend(loc="outside upper center", ncols=min(4, len(methods)))
+    save_figure(figure, svg)
+
+
+def plot_choices(choices: pd.DataFrame, metric: Metric, svg: Path) -> None:
+    """Each option's score against its speed. Options that share the whole model stand side by side at 1×."""
+    figure, all_axes = panels(choices["language"].nunique(), 4, (2.4, 2.0))
+    marks = {}
+    for axes, (language, rows) in zip(all_axes, choices.groupby("language", sort=False), strict=True):
+        rows = rows.assign(method=rows["option"].map(method_of), baseline=rows["score"] - rows["delta"])
+        is_whole = rows["method"] != "compact"
+        rows["place"] = rows["speedup"] + 0.07 * (is_whole.cumsum() - (is_whole.sum() + 1) / 2).where(is_whole, 0)
+        curve = rows[~is_whole].sort_values("flops")
+        axes.plot(curve["place"], metric.scale * curve["score"], color=METHODS["compact"].colour, linewidth=0.8)
+        axes.axhline(metric.scale * rows["baseline"].iloc[0], color="black", linewidth=0.6, linestyle=":")
+        for row in rows.to_dict("records"):
+            method, point = METHODS[row["method"]], (row["place"], metric.scale * row["score"])
+            low, high = (metric.scale * (row["baseline"] + row[bound]) for bound in ("ci_low", "ci_high"))
+            axes.vlines(row["place"], low, high, color=method.colour)
+            (marks[method.title],) = axes.plot(*point, "o", markersize=4, color=method.colour)
+            if row["chosen"]:
+                (chosen,) = axes.plot(*point, "o", markersize=10, color="black", fillstyle="none")
+        axes.set_xticks(range(1, 2 + int(rows["speedup"].max())), [])
+        axes.xaxis.set_major_formatter("{x:g}×")
+        axes.margins(0.12)
+        axes.set(title=language, xlabel="Speed", ylabel=f"Test {metric.title}")
+    figure.legend([*marks.values(), chosen], [*marks, "Chosen on dev"], loc="outside upper center", ncols=4)
     save_figure(figure, svg)
 
 
@@ -93,6 +119,7 @@ def _change(metric: Metric) -> str:
 
 CHARTS = {
     "gains": plot_gains,
+    "choices": plot_choices,
     "curves": plot_curves,
     "transfer": plot_transfer,
     "correlation": plot_correlation,

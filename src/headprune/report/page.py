@@ -1,6 +1,7 @@
 """Assembles report.html from a study's result files."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from importlib.metadata import version
 from itertools import product
 from pathlib import Path
@@ -18,7 +19,8 @@ from headprune.methods.table import METHODS
 from headprune.metrics.table import METRICS
 from headprune.report.rendering import render
 from headprune.report.score_tables import score_table
-from headprune.report.verdicts import HARMFUL, SHIP, verdict
+from headprune.report.shipping_verdicts import option_title, shipping_verdicts
+from headprune.report.verdicts import GAIN, NO_EVIDENCE, Verdict, sampling_note, verdict
 from headprune.study.schema import Study
 
 _PACKAGES = ("torch", "transformers", "datasets", "numpy", "scipy", "pandas")
@@ -32,6 +34,8 @@ class Results:
     scores: list[Path]
     """Method after method, in the study's order of languages."""
     outcomes: list[Path]
+    choices: Sequence[Path]
+    """An encoder's, for each language."""
     parts: list[Path]
     """The figures and tables of the analyses that are switched on, known by their file names."""
 
@@ -44,15 +48,15 @@ def report_page(study: Study, results: Results, versions: dict[str, str]) -> str
     tables = {name.removesuffix(".tsv"): read_table(path) for name, path in parts.items() if name.endswith(".tsv")}
     # Only our own plotting code writes these files, and it escapes their text.
     figures = {path.stem: Markup(path.read_text(encoding="utf-8")) for path in parts.values() if path.suffix == ".svg"}
-    main_rows = summary[summary["method"] == study.main_method].to_dict("records")
     compared = pd.concat([summary, tables["control"]]) if "control" in tables else summary
     return render(
         "report.html",
         study=study,
         metric=metric,
         methods=METHODS,
-        verdicts=[verdict(row, alpha, metric) for row in main_rows],
-        tones={SHIP: "good", HARMFUL: "bad"},
+        verdicts=_mask_verdicts(study, results, summary),
+        shipping=shipping_verdicts(tables["choices"], results.choices, alpha) if results.choices else [],
+        option_title=option_title,
         diagnostics=diagnostics,
         gains=compared.to_dict("records"),
         targeted=score_table(compared, alpha, metric),
@@ -66,6 +70,22 @@ def report_page(study: Study, results: Results, versions: dict[str, str]) -> str
         ),
         versions=versions | {name: version(name) for name in _PACKAGES},
     )
+
+
+def _mask_verdicts(study: Study, results: Results, summary: pd.DataFrame) -> list[Verdict]:
+    """An encoder's mask is one option among several, so it is never called the thing to ship here."""
+    alpha, metric = study.bootstrap.alpha, METRICS[study.metric]
+    rows = summary[summary["method"] == study.main_method].to_dict("records")
+    if study.generates:
+        return [verdict(row, alpha, metric) for row in rows]
+    scores = dict(zip(product(study.methods, study.languages), results.scores, strict=True))
+    verdicts = []
+    for found in (verdict(row, alpha, metric, GAIN) for row in rows):
+        if found.headline == NO_EVIDENCE:
+            note = sampling_note(HeadScores.load(scores[study.main_method, found.language]))
+            found = replace(found, reason=f"{found.reason} {note}".strip())
+        verdicts.append(found)
+    return verdicts
 
 
 def _costs(study: Study, results: Results) -> list[dict[str, Any]]:

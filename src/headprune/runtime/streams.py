@@ -19,6 +19,7 @@ class Stream(IntEnum):
     SOFT_MASK_CONTROL = 8
     RANDOM_HEAD_SETS = 9
     CONFLICTS = 10
+    FOLDS = 11
 
     def random(self, seed: int, *rounds: int) -> np.random.Generator:
         """This stream's generator. `rounds` picks one of any number of independent ones."""

@@ -8,6 +8,7 @@ from pydantic import Field, create_model, field_validator, model_validator
 
 from headprune.config.data import Data, Section
 from headprune.config.experiments import L0, Generation, Lahis, Roles
+from headprune.config.fitting import Compact
 from headprune.config.options import (
     Analyses,
     Bootstrap,
@@ -28,16 +29,24 @@ if TYPE_CHECKING:
     TaskName = str
     MetricName = str
     RankingName = str
+    MaskName = str
     MethodOptions = Section
 else:
     # The names and blocks that a config may use follow from the rows.
     TaskName = Literal[*TASKS]
     MetricName = Literal[*(metric for task in TASKS.values() for metric in task.metrics)]
     RankingName = Literal[*RANKINGS]
+    MaskName = Literal[*(name for name, row in METHODS.items() if row.gives)]
     MethodOptions = create_model(
         "MethodOptions",
         __base__=Section,
-        **{name: (row.options, row.options()) for name, row in METHODS.items() if row.options and not row.options_key},
+        **{
+            name: (row.options, row.options())
+            if row.gives == "ranking"
+            else (row.options | None, Field(default=None, description="Switches this [option](options.md) on."))
+            for name, row in METHODS.items()
+            if row.options and not row.options_key
+        },
     )
 
 # The keys that some task has no use for.
@@ -88,8 +97,8 @@ class Study(MethodOptions):
     """Of all work on test data."""
     seed: int = Field(default=0, ge=0)
     """Seeds subsets, fine-tuning, sampling and the bootstrap."""
-    export: RankingName | Literal["soft"] | None = None
-    """Whose masks the `export` target folds in. Null is Shapley's, or else the first method's."""
+    export: MaskName | None = None
+    """The method or option whose masks the targets `export` and `onnx` take. Null is Shapley, or the first method."""
     shapley: Shapley = Shapley()
     selection: Selection = Selection()
     bootstrap: Bootstrap = Bootstrap()
@@ -101,6 +110,8 @@ class Study(MethodOptions):
     """Head roles. They are on by default, except for decoders; null switches them off."""
     l0: L0 | None = None
     """Switches the sweep of learned gates on."""
+    compact: Compact | None = None
+    """Switches [compact models](compact.md) on, and with them `tuned_gates` unless that is null."""
     compute: Compute = Compute()
 
     @field_validator("languages", "methods", "labels")
@@ -126,6 +137,8 @@ class Study(MethodOptions):
             filled.setdefault("roles", {})
         if "lahis" in task.keys and "lahis" in methods and len(languages) > 1:
             filled.setdefault("lahis", {})
+        if given.get("compact") is not None:
+            filled.setdefault("tuned_gates", {})
         return filled
 
     @model_validator(mode="after")
@@ -142,12 +155,16 @@ class Study(MethodOptions):
             yield f"metric {self.metric} needs task {tasks}: use {' or '.join(task.metrics)}"
         unfit = [key for key in _TASK_KEYS if key not in task.keys and attrgetter(key)(self)]
         unfit += [f"the method {method}" for method in self.methods if task.name not in METHODS[method].tasks]
+        unfit += [name for name in self.trained_options if task.name not in METHODS[name].tasks]
         yield from (f"{key} does not apply to task {task.name}: remove it" for key in unfit)
         for key in ("finetune", "l0"):
             if getattr(self, key) and not self.data.provides("train"):
                 yield f"{key} needs training data: set data.train, or remove {key}"
         if self.export == "soft" and not (self.lahis and self.lahis.soft_mask):
             yield "export: soft needs soft masks: set lahis.soft_mask: true"
+        made = ("soft", *RANKINGS, *self.quick_options, *self.trained_options)
+        if self.export and self.export not in made:
+            yield f"export: this study makes no {self.export} masks: switch that option on, or name another"
 
     def _language_faults(self) -> Iterator[str]:
         source, lahis = self.source_language, self.lahis or Lahis()
@@ -191,6 +208,18 @@ class Study(MethodOptions):
         """The method's block of the config, or None if it takes no options."""
         row = METHODS[method]
         return attrgetter(row.options_key or method)(self) if row.options else None
+
+    @property
+    def trained_options(self) -> list[str]:
+        """The finished masks whose block the config has. Each is a job of its own."""
+        rows = {name: row for name, row in METHODS.items() if row.gives == "mask" and not row.has_own_rule}
+        return [name for name, row in rows.items() if row.options and self.options_of(name)]
+
+    @property
+    def quick_options(self) -> list[str]:
+        """The finished masks that take no options, and suit this study."""
+        rows = {name: row for name, row in METHODS.items() if row.gives == "mask" and not row.options}
+        return [name for name, row in rows.items() if self.task in row.tasks and row.builds_on in (None, *self.methods)]
 
     @property
     def task_row(self) -> Task:

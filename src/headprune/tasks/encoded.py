@@ -19,9 +19,12 @@ class Encoded:
     """Words whose first token is only a word marker."""
     targets: list[int] = field(default_factory=list)
     """For generated text, the token that is due at each slot."""
+    words: list[int] = field(default_factory=list)
+    """For tagging, the word that each slot stands for."""
 
     def as_state_key(self) -> dict[str, Any]:
         """Stored state is filed under a fingerprint of this record, so its keys must never change."""
         record = dict(vars(self))
+        del record["words"]
         record["pieces"] = record.pop("tokens")
         return record

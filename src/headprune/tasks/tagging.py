@@ -4,12 +4,13 @@ from collections import defaultdict
 from typing import Any
 
 from headprune.artifacts.examples import Example
-from headprune.config.options import Encoding
+from headprune.config.options import Encoding, LabelPiece
 from headprune.data.tagged import read_tagged
 from headprune.tasks.encoded import Encoded
 from headprune.tasks.task import ENCODER_KEYS, Task
 
 _BARE_MARKERS = {"▁", "Ġ"}
+_MANY_BARE_WORDS = 0.25
 
 
 def word_gap(tokenizer: Any) -> str:
@@ -39,8 +40,17 @@ def encode(examples: list[Example], tokenizer: Any, max_length: int, encoding: E
         truncated = len(example.texts) - 1 - max(positions, default=-1) if len(tokens) == max_length else 0
         dropped = len(example.texts) - len(slots) - truncated
         labels = [example.labels[word] for word in positions]
-        encoded.append(Encoded(tokens, [0] * len(tokens), slots, labels, truncated, dropped, bare))
+        encoded.append(
+            Encoded(tokens, [0] * len(tokens), slots, labels, truncated, dropped, bare, words=list(positions))
+        )
     return encoded
+
+
+def other_label_piece(items: list[Encoded], encoding: Encoding) -> LabelPiece | None:
+    """The setting that the study does not use, where so many words start with a bare marker that it may matter."""
+    if sum(item.bare for item in items) <= _MANY_BARE_WORDS * sum(len(item.slots) for item in items):
+        return None
+    return "first" if encoding.label_piece == "first_nonblank" else "first_nonblank"
 
 
 TOKEN_CLASSIFICATION = Task(

@@ -1,8 +1,6 @@
 """Fine-tuning that survives being killed."""
 
 import logging
-import pickle
-import time
 from collections import deque
 from collections.abc import Iterator
 from contextlib import nullcontext
@@ -15,7 +13,6 @@ from scipy.special import entr
 from torch.nn import functional
 from transformers import PreTrainedModel
 
-from headprune.artifacts.files import atomic, check_version, remove_partials
 from headprune.config.options import Finetune
 from headprune.models.corpus import Corpus
 from headprune.models.devices import pick_dtype
@@ -24,9 +21,8 @@ from headprune.runtime.progress import progress
 from headprune.runtime.streams import Stream
 from headprune.training.dropout import quick_dropout
 from headprune.training.hard_concrete import HardConcrete
+from headprune.training.state import TrainingState
 
-FORMAT_VERSION = 1
-SAVE_EVERY_SECONDS = 45.0
 _BATCHES_SORTED_TOGETHER = 8
 _STEPS_IN_SHOWN_LOSS = 25
 _NEARLY_GUESSING = 0.97
@@ -55,11 +51,12 @@ def train(
         weights["log_alpha"] = gates.log_alpha
         groups.append({"params": [gates.log_alpha], "peak": gates.learning_rate, "weight_decay": 0})
     optimizer = torch.optim.AdamW(groups, fused=model.device.type != "mps")
-    done = _restore(state, weights, optimizer) if state else 0
+    saved = TrainingState(state, weights, optimizer)
+    done = saved.restore()
     in_bf16 = pick_dtype(options.precision, model.device) == torch.bfloat16
     # A fixed divisor weighs words equally, though batches of short sentences hold fewer.
     mean_slots = options.batch_size * np.mean([len(gold) for gold in corpus.gold])
-    saved_at, losses = time.monotonic(), deque[float](maxlen=_STEPS_IN_SHOWN_LOSS)
+    losses = deque[float](maxlen=_STEPS_IN_SHOWN_LOSS)
     # Dropout is for weights that learn.
     model.train(bool(own))
     with progress("fine-tuning", options.steps, "step", initial=done) as bar:
@@ -86,10 +83,7 @@ def train(
             kept = {"heads_kept": int(np.count_nonzero(gates.test_gates()[: len(gates.log_alpha)]))} if gates else {}
             bar.set_postfix({"loss": f"{np.mean(losses):.3f}", **kept}, refresh=False)
             bar.update()
-            finished = step + 1 == options.steps
-            if state and (finished or time.monotonic() - saved_at > SAVE_EVERY_SECONDS):
-                _save(state, step + 1, weights, None if finished else optimizer)
-                saved_at = time.monotonic()
+            saved.save_if_due(step + 1, finished=step + 1 == options.steps)
     model.eval().requires_grad_(False)
     if len(losses) == losses.maxlen and not corpus.generates:
         _warn_if_only_guessing(float(np.mean(losses)), corpus)
@@ -123,32 +117,3 @@ def _batches(corpus: Corpus, size: int, seed: int) -> Iterator[np.ndarray]:
             queue = np.concatenate([queue, random.permutation(len(corpus))])
         pool, queue = queue[:pool_size], queue[pool_size:]
         yield from random.permutation(pool[np.argsort(corpus.lengths[pool], kind="stable")].reshape(-1, size))
-
-
-def _save(state: Path, step: int, weights: dict[str, Any], optimizer: torch.optim.Optimizer | None) -> None:
-    record = {"format_version": FORMAT_VERSION, "step": step, "weights": weights}
-    with atomic(state) as scratch, scratch.open("wb") as handle:
-        try:
-            torch.save({**record, "optimizer": optimizer and optimizer.state_dict()}, handle)
-        except RuntimeError as error:
-            # torch hides a full disk behind an error from closing its archive.
-            raise (error.__context__ if isinstance(error.__context__, OSError) else error) from None
-
-
-def _restore(state: Path, weights: dict[str, Any], optimizer: torch.optim.Optimizer) -> int:
-    remove_partials(state)
-    if not state.exists():
-        return 0
-    try:
-        record = torch.load(state, map_location="cpu", weights_only=True)
-    except (RuntimeError, OSError, EOFError, pickle.UnpicklingError):
-        log.warning("%s is damaged, so fine-tuning starts again.", state)
-        return 0
-    check_version(state, record, FORMAT_VERSION)
-    with torch.no_grad():
-        for name, weight in weights.items():
-            weight.copy_(record["weights"][name])
-    if record["optimizer"]:
-        optimizer.load_state_dict(record["optimizer"])
-    log.info("Resuming after step %d.", record["step"])
-    return record["step"]

@@ -20,6 +20,7 @@ from headprune.metrics.text import check_identifiable
 from headprune.models.anatomy import layout_of
 from headprune.models.corpus import Corpus
 from headprune.models.devices import pick_dtype
+from headprune.models.families import block_to_cut
 from headprune.models.fetching import gather_model
 from headprune.study.schema import Study
 from headprune.workflow.data_steps import Sample, name_labels, read_train, sample_dev, sample_questions, sample_test
@@ -71,6 +72,8 @@ def _load(plan: Plan, train: Examples | None) -> tuple[GameMaker, list[str]]:
             folder, study.task, study.shapley.precision, study.compute, labels=labels, for_training=bool(train)
         )
     model = loaded.model
+    if study.compact:
+        block_to_cut(model.config.model_type)
     layers, heads = layout_of(model).shape
     print(f"Model: {study.model} ({model.config.model_type}, {layers} layers of {heads} heads), on {model.device}")
     if labels:

@@ -1,5 +1,6 @@
 """A rough forecast of a study's time, from the tokens that each stage sends through the model."""
 
+from headprune.fitting.tuned_gates import BATCH
 from headprune.models.corpus import Corpus
 from headprune.scoring.screened import candidate_count
 from headprune.study.schema import Study
@@ -8,6 +9,8 @@ from headprune.study.schema import Study
 _WITH_BACKWARD, _TRAINING_STEP, _RERUN, _GENERATING = 2.5, 8.0, 0.5, 4.0
 _SHARE_STILL_SAMPLED = 0.8
 _SECONDS_TO_START_A_JOB = 6
+# With and without the Shapley mask.
+_OPTION_DEV_PASSES = _OPTION_TEST_PASSES = 2
 
 
 def forecast_seconds(
@@ -35,6 +38,21 @@ def forecast_seconds(
         # The gradient baseline, the selection's prefixes and the diagnostics.
         draws += len(dev) * (_WITH_BACKWARD + flipped / 4 * _RERUN + 2)
         passes = (1 + 0.85 * masks) * (_GENERATING if dev.task.prompt_fields else 1)
+        if not study.generates:
+            draws += _option_draws(study, len(dev))
+            passes += _OPTION_TEST_PASSES + len(study.trained_options)
         seconds += draws * dev.lengths.mean() * dev_rate + passes * test.lengths.sum() * test_rate
-        seconds += 5 * _SECONDS_TO_START_A_JOB
+        seconds += (5 if study.generates else 7 + 2 * len(study.trained_options)) * _SECONDS_TO_START_A_JOB
     return seconds
+
+
+def _option_draws(study: Study, examples: int) -> float:
+    """What fitting an encoder's options costs, in forward passes of one example."""
+    draws = float(_OPTION_DEV_PASSES * examples)
+    if gates := study.options_of("tuned_gates"):
+        draws += _WITH_BACKWARD * BATCH * gates.steps
+    if study.compact:
+        # The model shrinks as it trains, and is near its budget for most of the steps.
+        sizes = sum(0.2 + 0.8 * share for share in study.compact.flops)
+        draws += _WITH_BACKWARD * BATCH * study.compact.steps * sizes + examples * len(study.compact.flops)
+    return draws

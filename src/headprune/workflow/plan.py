@@ -11,13 +11,15 @@ from headprune.config.options import Encoding
 from headprune.config.sources import find_folder
 from headprune.data.contents import MAX_BYTES
 from headprune.errors import InputError
+from headprune.methods.table import METHODS, method_of
 from headprune.study.loading import load_study
 from headprune.study.schema import Study
+from headprune.workflow.options import Options
 from headprune.workflow.sources import files_of, study_sources, twins
 from headprune.workflow.watching import watch
 
 _MEMORY = Path(".snakemake/headprune/fingerprints")
-_MAIN_TABLES = ("perplexity", "language_heads")
+_MAIN_TABLES = ("perplexity", "language_heads", "choices")
 
 
 class Plan:
@@ -35,6 +37,7 @@ class Plan:
         self.seen_splits: list[str] = []
         if study.task_row.translates:
             self.seen_splits = ["dev", "train"] if study.l0 else ["dev"]
+        self.options = Options(study)
         self.curve_methods = [*study.methods, "monte_carlo"] if study.analyses.curve_permutations else study.methods
         # Each lambda of the L0 sweep, by the name of its folder.
         self.penalties = {f"{penalty:.12g}": penalty for penalty in (study.l0.lambdas if study.l0 else [])}
@@ -78,6 +81,11 @@ class Plan:
         options = self.study.options_of(method)
         return self.dev_settings(stage, language, "seed", method=method, **({"options": options} if options else {}))
 
+    def option_settings(self, language: str, **extra: Any) -> str:
+        """For a job that fits options. They learn from the plain loss, whatever the metric."""
+        encoding, precision = self.unweighted_encoding(language), self.study.shapley.precision
+        return self.settings("options", "seed", encoding=encoding, precision=precision, **extra)
+
     def shapley_settings(self, language: str, **extra: Any) -> str:
         """For a job that samples marginals. The number of shards changes no result."""
         options = self.study.shapley.model_dump(exclude={"shards"})
@@ -88,6 +96,19 @@ class Plan:
         """For a job that runs the model on test data."""
         encoding, precision = self.unweighted_encoding(language, task), self.study.test_precision
         return self.settings("evaluation", *keys, encoding=encoding, precision=precision, language=language, **extra)
+
+    def export_settings(self, language: str) -> str:
+        return self.settings("export", encoding=self.unweighted_encoding(language))
+
+    def control_settings(self, language: str) -> str:
+        """For a job that fine-tunes on the dev subset."""
+        encoding = self.unweighted_encoding(language)
+        return self.settings("finetune", "seed", encoding=encoding, control=self.study.analyses.control)
+
+    def ranking_for(self, option: str, language: str) -> list[str] | str:
+        """The scores that the option's row starts from, if any."""
+        method = METHODS[method_of(option)].starts_from
+        return f"{self.results}/scores/{method}/{language}.parquet" if method else []
 
     def shard_files(self, language: str) -> list[str]:
         count = self.study.shapley.shards

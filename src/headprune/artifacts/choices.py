@@ -1,0 +1,38 @@
+"""What the choice between a language's options reads and leaves."""
+
+from collections.abc import Mapping
+from typing import Any, Self
+
+import numpy as np
+from pydantic import BaseModel
+
+from headprune.artifacts.records import Record
+
+
+class DevAnswers(Record):
+    labels: list[str]
+    groups: list[int]
+    gold: list[list[int]]
+    predicted: dict[str, dict[int, list[int]]]
+    """For each option, by row: its label ids for the dev examples that it was not fitted to."""
+
+    @classmethod
+    def of(cls, corpus: Any, predicted: Mapping[str, Mapping[int, np.ndarray]]) -> Self:
+        """From the dev subset's `Corpus`, and answers as arrays."""
+        listed = {option: {row: ids.tolist() for row, ids in rows.items()} for option, rows in predicted.items()}
+        gold = [ids.tolist() for ids in corpus.gold]
+        return cls(labels=corpus.labels, groups=corpus.groups.tolist(), gold=gold, predicted=listed)
+
+
+class DevScore(BaseModel):
+    score: float
+    """On the examples that no option was fitted to."""
+    highest_gain: float
+    """The upper end of its interval, against the unpruned model."""
+
+
+class Choice(Record):
+    chosen: str
+    examples: int
+    """How many dev examples are behind the scores."""
+    options: dict[str, DevScore]

@@ -1,0 +1,59 @@
+"""The test results of every option, and what a Shapley mask gains beyond the output bias."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from headprune.artifacts.choices import Choice
+from headprune.artifacts.outcomes import UNPRUNED, Condition, Outcomes
+from headprune.config.options import Bootstrap
+from headprune.evaluation.significance import holm, summarise
+
+COLUMNS = ["language", "option", "dev_score", "score", "delta", "ci_low", "ci_high", "p_value", "flops", "chosen"]
+COLUMNS += ["p_holm", "speedup", "size", "unknown_tokens", "dev_examples", "examples", "file"]
+# What an option costs to run, unless its exported model has measured otherwise.
+_UNCHANGED = {"flops": 1.0, "speedup": 1.0, "size": 1.0, "unknown_tokens": np.nan}
+
+
+@dataclass(frozen=True)
+class Tested:
+    """One language's choice, and its options' answers on the test examples."""
+
+    choice: Choice
+    outcomes: Outcomes
+    costs: dict[str, dict[str, float]]
+
+    @classmethod
+    def joined(cls, choice: Choice, parts: list[Outcomes]) -> "Tested":
+        """The first part has the unpruned model's answers. A later one may say what its option costs."""
+        predicted = {key: said for part in reversed(parts) for key, said in part.predicted.items()}
+        costs = {key.method: part.about["costs"] for part in parts if "costs" in part.about for key in part.predicted}
+        return cls(choice, replace(parts[0], predicted=predicted), costs)
+
+    def compared(self, option: str, over: str = UNPRUNED.method) -> Outcomes:
+        by_name = {key.method: said for key, said in self.outcomes.predicted.items()}
+        return replace(self.outcomes, predicted={UNPRUNED: by_name[over], Condition(option, "-", 0): by_name[option]})
+
+
+def choice_table(
+    languages: list[Tested], files: dict[str, str], metric: str, options: Bootstrap, seed: int
+) -> pd.DataFrame:
+    """`files` has each option's path, with `{lang}` in it. Holm's correction runs over the chosen options."""
+    rows = []
+    for each in languages:
+        choice, language = each.choice, each.outcomes.language
+        for option, dev in choice.options.items():
+            (row,) = summarise([each.compared(option)], metric, options, seed).to_dict("records")
+            row |= {"option": option, "dev_score": dev.score, "dev_examples": choice.examples}
+            row |= {"chosen": option == choice.chosen, "file": files[option].format(lang=language)}
+            rows.append(row | _UNCHANGED | each.costs.get(option, {}))
+    table = pd.DataFrame(rows).assign(p_holm=np.nan)
+    table.loc[table["chosen"], "p_holm"] = holm(table.loc[table["chosen"], "p_value"].to_numpy())
+    return table[COLUMNS]
+
+
+def beyond_bias_table(languages: list[Tested], metric: str, options: Bootstrap, seed: int) -> pd.DataFrame:
+    """The Shapley mask with a refitted output bias, against the unpruned model with its own."""
+    pairs = [each.compared("shapley_output_bias", over="output_bias") for each in languages]
+    return summarise(pairs, metric, options, seed).drop(columns=["method", "pruned", "mask_language"])

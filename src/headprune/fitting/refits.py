@@ -1,0 +1,85 @@
+"""The options that cost one forward pass: a refitted output bias or layer, and the other `label_piece`."""
+
+from dataclasses import replace
+from weakref import WeakKeyDictionary
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from headprune.artifacts.masks import Mask, OutputChange
+from headprune.fitting.folds import folds_of
+from headprune.games.features import all_features, stock_logits
+from headprune.games.method_input import Fitted, MethodInput
+from headprune.games.model_game import ModelGame
+from headprune.models.anatomy import output_layer, weight_fingerprints
+from headprune.tasks.tagging import other_label_piece
+from headprune.training.refit import Refit, refit
+
+_FEATURES: WeakKeyDictionary[ModelGame, dict[bytes, Tensor]] = WeakKeyDictionary()
+
+
+def as_it_is(given: MethodInput) -> Fitted:
+    """The model's answers with nothing fitted, under the mask that it is given, if any."""
+    game, gates = given.game, _gates(given)
+    return Fitted(Mask(gates, game.identity), by_example(game, stock_logits(game, features_under(game, gates))))
+
+
+def label_piece(given: MethodInput) -> Fitted:
+    """The other `label_piece`. Where bare word markers are rare it gives no answers, and so is no option."""
+    game = given.game
+    setting = other_label_piece(game.corpus.items, game.corpus.encoding)
+    answers = as_it_is(replace(given, game=game.with_label_piece(setting))).held_out if setting else {}
+    return Fitted(Mask(_gates(given), game.identity, label_piece=setting), answers)
+
+
+def output_bias(given: MethodInput) -> Fitted:
+    """One number per label, which moves the labels' shares."""
+    return _refitted(given, with_weight=False)
+
+
+def whole_output_layer(given: MethodInput) -> Fitted:
+    """The output layer's weight and bias."""
+    return _refitted(given, with_weight=True)
+
+
+def cross_validated(game: ModelGame, features: Tensor, folds: np.ndarray, with_weight: bool = True) -> Refit:
+    """Refits on `features` [slots, features] of all the game's examples. A fold below 0 leaves an example out."""
+    slot_folds = np.repeat(folds, [len(gold) for gold in game.gold])
+    used = torch.from_numpy(slot_folds >= 0)
+    features, gold = features[used], torch.from_numpy(np.concatenate(game.gold))[used]
+    free = features if with_weight else features[:, :0]
+    return refit(free, stock_logits(game, features), gold, slot_folds[slot_folds >= 0])
+
+
+def by_example(game: ModelGame, logits: Tensor) -> dict[int, np.ndarray]:
+    """From [slots, labels] to each example's label ids."""
+    return dict(enumerate(np.split(logits.argmax(-1).numpy(), np.cumsum([len(gold) for gold in game.gold])[:-1])))
+
+
+def as_change(game: ModelGame, bias: Tensor, weight: Tensor | None) -> OutputChange:
+    original = weight_fingerprints(output_layer(game.model).weight)
+    return OutputChange(
+        bias.detach().cpu().numpy(), None if weight is None else weight.detach().cpu().numpy(), original
+    )
+
+
+def features_under(game: ModelGame, gates: np.ndarray) -> Tensor:
+    """Options on the same game and gates share their forward pass, for as long as the game lives."""
+    known, key = _FEATURES.setdefault(game, {}), gates.astype(np.float32).tobytes()
+    if key not in known:
+        known[key] = all_features(game, gates)
+    return known[key]
+
+
+def _gates(given: MethodInput) -> np.ndarray:
+    return given.mask.gates if given.mask else np.ones(given.game.layout.shape, np.float32)
+
+
+def _refitted(given: MethodInput, with_weight: bool) -> Fitted:
+    game, gates = given.game, _gates(given)
+    found = cross_validated(game, features_under(game, gates), folds_of(game.groups, given.seed), with_weight)
+    change = as_change(game, found.bias, found.weight if with_weight else None)
+    return Fitted(
+        Mask(gates, game.identity, {"penalty": found.penalty}, output=change), by_example(game, found.held_out)
+    )

@@ -1,0 +1,44 @@
+"""Which options a study weighs for each language, and where their files are."""
+
+from typing import Any
+
+from headprune.study.schema import Study
+
+
+class Options:
+    def __init__(self, study: Study) -> None:
+        self.quick = study.quick_options
+        # Each compact model's share of the FLOPs. The first keeps the method's own name.
+        shares = list(dict.fromkeys(study.compact.flops)) if study.compact else []
+        self.budgets = {f"compact_{share:.12g}" if place else "compact": share for place, share in enumerate(shares)}
+        # The block that each job of its own is fitted with.
+        self.trained: dict[str, Any] = {name: study.options_of(name) for name in study.trained_options}
+        for name, share in self.budgets.items():
+            # The vocabulary is cut only on export, so changing it trains nothing.
+            self.trained[name] = study.options_of("compact").model_dump(exclude={"vocabulary"}) | {"flops": [share]}
+        self.given = [method for method in study.methods if method == "shapley"]
+        # Those that are tested by hooks on the shared model, and not from an exported file.
+        self.hooked = [*self.given, *self.quick, *(name for name in self.trained if name not in self.budgets)]
+        self._controlled = study.languages_for("finetune_control")
+        self._checkpoint = "checkpoint" if study.finetune else "base_model"
+
+    def answer_files(self, results: str, language: str) -> list[str]:
+        """The dev answers that a language's choice reads."""
+        jobs = ["quick", *self.trained]
+        if language in self._controlled:
+            jobs.append("finetune")
+        return [f"{results}/choices/answers/{job}/{language}.json" for job in jobs]
+
+    def outcome_files(self, results: str, language: str) -> list[str]:
+        """The test outcomes of a language's options. The first holds the unpruned model's."""
+        files = [f"{results}/choices/outcomes/{job}/{language}.parquet" for job in ("hooked", *self.budgets)]
+        if language in self._controlled:
+            files.append(f"{results}/analyses/control/{language}.parquet")
+        return files
+
+    @property
+    def files(self) -> dict[str, str]:
+        """What to use for each option, inside the study's results."""
+        files = {"unpruned": self._checkpoint, "finetune": "control/{lang}"}
+        files |= {name: f"masks/{name}/{{lang}}.json" for name in self.hooked}
+        return files | {name: f"{name}/{{lang}}" for name in self.budgets}

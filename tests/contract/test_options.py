@@ -1,0 +1,138 @@
+"""Every option, fitted and served, against stock Transformers with edited weights."""
+
+import copy
+import json
+
+import numpy as np
+import pytest
+import tiny
+import torch
+
+import headprune
+from headprune.fitting.folds import hold_out
+from headprune.games.method_input import MethodInput
+from headprune.methods.running import fit_mask
+from headprune.methods.table import METHODS
+from headprune.models.anatomy import flops_share
+from headprune.models.masking import fold_mask
+
+HARMFUL = (1, 2)
+OPTIONS = {"output_bias": {}, "output_layer": {}, "tuned_gates": {"steps": 24}, "compact": {"flops": 0.5, "steps": 64}}
+EVERY_TASK = pytest.mark.parametrize("task", [tiny.TAGGING, tiny.TEXTS])
+
+
+def batch():
+    return tiny.tokenizer()(["ba de ki lo", "mu na", "xy bo bo ka de"], padding=True, return_tensors="pt")
+
+
+@pytest.mark.parametrize("architecture", tiny.CUTTABLE)
+@EVERY_TASK
+def test_a_mask_with_neurons_and_an_output_layer_equals_edited_weights(architecture, task, tmp_path):
+    model = tiny.model(architecture, task)
+    mask, stock = tiny.full_mask(model), model(**batch()).logits
+    expected = tiny.with_edited_weights(model, mask, architecture)(**batch()).logits
+    assert (expected - stock).abs().max() > 0.1
+    mask.save(tmp_path / "mask.json")
+    with headprune.apply_mask(model, tmp_path / "mask.json"):
+        torch.testing.assert_close(model(**batch()).logits, expected, atol=1e-4, rtol=1e-4)
+    heads = tiny.gates_with((0, 1))
+    mixed = [expected[0], stock[1], tiny.with_scaled_columns(model, heads, architecture)(**batch()).logits[2]]
+    with headprune.apply_masks(model, [mask, None, heads]):
+        torch.testing.assert_close(model(**batch()).logits, torch.stack(mixed), atol=1e-4, rtol=1e-4)
+    assert torch.equal(model(**batch()).logits, stock)
+    items = tiny.examples(12, task)
+    gain = headprune.Pruner(model, tiny.tokenizer()).evaluate(mask, items)
+    fold_mask(model, mask)
+    torch.testing.assert_close(model(**batch()).logits, expected, atol=1e-4, rtol=1e-4)
+    assert gain.score == pytest.approx(tiny.stock_accuracy(model, items, task))
+
+
+@pytest.mark.parametrize("option", OPTIONS)
+def test_each_option_repairs_a_planted_head_and_leaves_the_model_alone(option):
+    model = tiny.planted_model(HARMFUL)
+    before, pruner = copy.deepcopy(model.state_dict()), headprune.Pruner(model, tiny.tokenizer())
+    dev, test = tiny.harmed_by(HARMFUL, model, 96), tiny.harmed_by(HARMFUL, model, 96, seed=1)
+    mask = pruner.fit(dev, option, **OPTIONS[option])
+    gain = pruner.evaluate(mask, test)
+    assert gain.ci_low > 0
+    assert gain.score == pytest.approx(tiny.stock_accuracy(tiny.with_edited_weights(model, mask), test))
+    assert all(torch.equal(weight, before[name]) for name, weight in model.state_dict().items())
+
+
+@pytest.mark.parametrize("option", ["tuned_gates", "compact"])
+def test_an_options_held_out_answers_owe_nothing_to_their_own_labels(option):
+    model = tiny.planted_model(HARMFUL)
+    dev = tiny.harmed_by(HARMFUL, model, 48)
+    held_out = hold_out(np.arange(48), 0)[1]
+    spoilt = [
+        headprune.Example(item.texts, ("ADJ",) * len(item.texts)) if row in held_out else item
+        for row, item in enumerate(dev)
+    ]
+    settings = METHODS[option].parsed(OPTIONS[option])
+    first, second = (fit_mask(option, MethodInput(tiny.game(model, each), 0, settings)) for each in (dev, spoilt))
+    np.testing.assert_equal(first.held_out, second.held_out)
+    assert sorted(first.held_out) == held_out.tolist()
+
+
+@pytest.mark.parametrize("share", [0.1, 0.25, 1])
+def test_a_compact_model_fills_its_budget_and_no_more(share):
+    model = tiny.model()
+    mask = headprune.Pruner(model, tiny.tokenizer()).fit(tiny.examples(24), "compact", flops=share, steps=16)
+    # A head has four projections of 32 × 8 weights, and a neuron two of 32.
+    weights = 4 * 32 * 8 * np.count_nonzero(mask.gates) + 2 * 32 * np.count_nonzero(mask.neurons)
+    whole = sum(weight.numel() for weight in model.bert.encoder.parameters() if weight.ndim == 2)
+    assert share - 0.05 < weights / whole <= share
+    assert flops_share(model, mask) == pytest.approx(weights / whole)
+
+
+def test_the_other_label_piece_reads_past_a_bare_marker():
+    model, items = tiny.model(), [headprune.Example(("一二", "ba", "xy"), tuple(tiny.LABELS))] * 8
+    mask = headprune.Pruner(model, tiny.tokenizer()).fit(items + tiny.examples(2), "label_piece")
+    assert mask.label_piece == "first_nonblank"
+    test = tiny.examples(40)
+    other = headprune.Pruner(model, tiny.tokenizer(), label_piece="first_nonblank").evaluate(tiny.gates_with(), test)
+    gain = headprune.Pruner(model, tiny.tokenizer()).evaluate(mask, test)
+    assert gain.baseline != gain.score == pytest.approx(other.baseline)
+
+
+def test_a_bias_can_be_fitted_on_a_mask():
+    model = tiny.planted_model(HARMFUL)
+    pruner, dev = headprune.Pruner(model, tiny.tokenizer()), tiny.harmed_by(HARMFUL, model, 64)
+    both = pruner.fit(dev, "output_bias", on=tiny.gates_with(HARMFUL))
+    assert both.pruned == 1
+    assert pruner.evaluate(both, dev).score > 0.98
+
+
+def test_only_a_mask_with_more_than_head_gates_takes_the_new_format(tmp_path):
+    model = tiny.model()
+    full = tiny.full_mask(model)
+    for mask, version in ((headprune.Mask(full.gates, full.model), 1), (full, 2)):
+        mask.save(tmp_path / "mask.json")
+        assert json.loads((tmp_path / "mask.json").read_text())["format_version"] == version
+    loaded = headprune.Mask.load(tmp_path / "mask.json")
+    np.testing.assert_array_equal(loaded.neurons, full.neurons)
+    np.testing.assert_array_equal(loaded.output.weight, full.output.weight)
+
+
+def test_a_refit_is_refused_for_another_output_layer():
+    model = tiny.model()
+    mask = tiny.full_mask(model)
+    model.classifier.weight.add_(0.1)
+    for other, message in ((model, "another output layer"), (model.base_model, "no output layer")):
+        with pytest.raises(headprune.InputError, match=message), headprune.apply_mask(other, mask):
+            pass
+
+
+@pytest.mark.parametrize(
+    ("architecture", "option", "options", "message"),
+    [
+        ("deberta-v3", "compact", {}, "'deberta-v2'"),
+        ("bert", "output_layr", {}, "Did you mean 'output_layer'"),
+        ("bert", "output_layer", {"steps": 3}, "unknown key 'steps'"),
+        ("bert", "compact", {"flops": [0.2, 0.5]}, "one budget"),
+        ("bert", "compact", {"on": tiny.gates_with()}, "Leave `on` out"),
+    ],
+)
+def test_mistakes_are_explained(architecture, option, options, message):
+    with pytest.raises(headprune.InputError, match=message):
+        headprune.Pruner(tiny.model(architecture), tiny.tokenizer()).fit(tiny.examples(8), option, **options)

@@ -1,0 +1,84 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from headprune.artifacts.choices import Choice, DevAnswers, DevScore
+from headprune.artifacts.heads import Layout, ModelIdentity
+from headprune.artifacts.scores import HeadScores
+from headprune.evaluation.choice import choose
+from headprune.report.shipping_verdicts import shipping_verdict
+from headprune.report.verdicts import sampling_note
+
+ROWS = range(400)
+
+
+def chosen(budgets=None, rows=None, **right):
+    """Each option is right on the rows given for it, and has answered `rows[option]` or all."""
+    predicted = {
+        option: {row: [int(row not in hits)] for row in (rows or {}).get(option, ROWS)}
+        for option, hits in right.items()
+    }
+    answers = DevAnswers(labels=["a", "b"], groups=list(ROWS), gold=[[0]] * len(ROWS), predicted=predicted)
+    return choose([answers], budgets or {}, "accuracy", 0.05, 0)
+
+
+def test_the_simplest_option_within_noise_of_the_best_wins():
+    # The layer fixes 22 answers and breaks 20, where a standard error is 6.5.
+    found = chosen(unpruned=range(200), output_bias=range(300), output_layer=range(20, 322))
+    assert (found.chosen, found.options["output_layer"].score) == ("output_bias", pytest.approx(0.755))
+    assert chosen(unpruned=range(200), output_bias=range(300), output_layer=range(20, 340)).chosen == "output_layer"
+    assert chosen(unpruned=range(200), output_bias=range(200), output_layer=range(200)).chosen == "unpruned"
+
+
+def test_a_shapley_mask_must_win_by_more_than_its_optimism():
+    # The same 12 answers net, at a standard error of 7.2.
+    assert chosen(unpruned=range(200), output_bias=range(20, 232)).chosen == "output_bias"
+    modest = chosen(unpruned=range(200), shapley=range(20, 232))
+    assert modest.chosen == "unpruned"
+    assert modest.options["shapley"].score == pytest.approx((212 - 1.645 * 52**0.5) / 400, abs=0.005)
+    assert chosen(unpruned=range(200), shapley=range(20, 260)).chosen == "shapley"
+
+
+def test_the_smallest_model_that_is_as_good_wins_and_scores_are_on_shared_examples():
+    quarter = range(0, 400, 4)
+    right = {"unpruned": range(200), "compact": range(300), "compact_0.5": range(300), "compact_0.1": range(200)}
+    budgets = {"compact": 0.25, "compact_0.5": 0.5, "compact_0.1": 0.1}
+    found = chosen(budgets, dict.fromkeys(budgets, quarter), output_layer=[*range(300), 301], **right)
+    assert (found.chosen, found.examples, found.options["output_layer"].score) == ("compact", 100, 0.75)
+
+
+def test_an_option_without_answers_is_left_out():
+    assert list(chosen(rows={"label_piece": []}, unpruned=range(9), label_piece=[]).options) == ["unpruned"]
+
+
+ROW = {"language": "ur", "option": "output_layer", "score": 0.8, "delta": 0.1, "ci_low": 0.05, "ci_high": 0.15}
+ROW |= {"p_value": 0.001, "p_holm": 0.01, "flops": 1, "speedup": 1, "size": 1, "file": "the/file"}
+COMPACT = {"option": "compact", "flops": 0.25, "speedup": 3.21, "size": 0.12}
+
+
+@pytest.mark.parametrize(
+    ("changes", "room", "headline", "words"),
+    [
+        ({}, 0, "Ship output_layer", "from 70.0 to 80.0, +10.0 points (+5.0 to +15.0). Speed and size stay"),
+        (COMPACT, 0, "Ship compact", "3.2 times as fast, at 12% of the size. Use the/file"),
+        (COMPACT | {"p_value": 0.5, "p_holm": 1}, 0, "Smaller, with no clear change in score", "the/file"),
+        (COMPACT | {"delta": -0.1}, 0, "Smaller, but scores lower", "raise compact.flops"),
+        ({"delta": -0.1}, 0, "Harmful", "Do not use it"),
+        ({"p_holm": 0.2}, 0, "Gain not confirmed", "Raise test_size"),
+        ({"p_holm": 0.2, "ci_high": 0.004}, 0, "Gain not confirmed", "under a point"),
+        ({"option": "unpruned"}, 0.04, "Keep the model as it is", "gain of 4.0 points. Raise dev_size"),
+        ({"option": "unpruned"}, 0.004, "Keep the model as it is", "enough to rule out"),
+    ],
+)
+def test_verdicts_say_what_to_do(changes, room, headline, words):
+    choice = Choice(chosen="", examples=9, options={"output_bias": DevScore(score=0, highest_gain=room)})
+    found = shipping_verdict(ROW | changes, choice, 0.05)
+    assert found.headline == headline
+    assert words in found.reason
+
+
+@pytest.mark.parametrize(("lower", "words"), [(-0.036, "up to 3.6 points. Raise shapley.samples"), (-0.002, "enough")])
+def test_a_null_mask_says_whether_the_budget_sufficed(lower, words):
+    model = ModelIdentity("tiny", "bert", Layout((("encoder", 1),), 2), ("0",))
+    table = pd.DataFrame({"value": np.zeros(2), "lower": [lower, -0.5], "upper": 0.008, "source": ["exact", "screen"]})
+    assert words in sampling_note(HeadScores.of(table, model, "shapley", {}))

@@ -1,0 +1,41 @@
+"""Fit the options that share a forward pass, and note every one's answers on dev examples that it has not seen."""
+
+from pathlib import Path
+
+from headprune.artifacts.choices import DevAnswers
+from headprune.artifacts.masks import Mask
+from headprune.config.options import Compute, Encoding, Precision
+from headprune.fitting.refits import as_it_is
+from headprune.games.loading import load_game
+from headprune.games.method_input import MethodInput
+from headprune.methods.running import fit_mask
+from headprune.methods.table import METHODS
+from headprune.workflow.jobs import run_job
+
+
+def main(
+    checkpoint: Path,
+    dev: Path,
+    options: list[str],
+    encoding: Encoding,
+    precision: Precision,
+    seed: int,
+    compute: Compute,
+    masks: list[Path],
+    answers: Path,
+    shapley: Path | None = None,
+) -> None:
+    game = load_game(checkpoint, dev, encoding, precision, compute)
+    given = {"shapley": Mask.load(shapley)} if shapley else {}
+    predicted = {}
+    for option, path in zip(options, masks, strict=True):
+        fitted = fit_mask(option, MethodInput(game, seed, mask=given.get(METHODS[option].builds_on or "")))
+        fitted.mask.save(path)
+        predicted[option] = fitted.held_out
+    for name, mask in {"unpruned": None, **given}.items():
+        predicted[name] = as_it_is(MethodInput(game, seed, mask=mask)).held_out
+    DevAnswers.of(game.corpus, predicted).save(answers)
+
+
+if __name__ == "__main__":
+    run_job(main)

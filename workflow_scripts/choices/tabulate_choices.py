@@ -1,0 +1,35 @@
+"""Write choices.tsv, and what Shapley's masks gain beyond the output bias."""
+
+from pathlib import Path
+
+from headprune.artifacts.choices import Choice
+from headprune.artifacts.outcomes import Outcomes
+from headprune.artifacts.tables import write_table
+from headprune.config.options import Bootstrap
+from headprune.evaluation.choice_tables import Tested, beyond_bias_table, choice_table
+from headprune.workflow.jobs import run_job
+
+
+def main(
+    languages: list[str],
+    choices: list[Path],
+    outcomes: list[Path],
+    files: dict[str, str],
+    metric: str,
+    bootstrap: Bootstrap,
+    seed: int,
+    table: Path,
+    beyond_bias: Path | None = None,
+) -> None:
+    parts = [Outcomes.load(path) for path in outcomes]
+    tested = [
+        Tested.joined(Choice.load(path), [part for part in parts if part.language == language])
+        for language, path in zip(languages, choices, strict=True)
+    ]
+    write_table(table, choice_table(tested, files, metric, bootstrap, seed))
+    if beyond_bias:
+        write_table(beyond_bias, beyond_bias_table(tested, metric, bootstrap, seed))
+
+
+if __name__ == "__main__":
+    run_job(main)
