@@ -86,7 +86,7 @@ def test_a_compact_model_fills_its_budget_and_no_more(share):
 
 
 def test_the_other_label_piece_reads_past_a_bare_marker():
-    model, items = tiny.model(), [headprune.Example(("一二", "ba", "xy"), tuple(tiny.LABELS))] * 8
+    model, items = tiny.planted_model(), [headprune.Example(("一二", "ba", "xy"), tuple(tiny.LABELS))] * 8
     mask = headprune.Pruner(model, tiny.tokenizer()).fit(items + tiny.examples(2), "label_piece")
     assert mask.label_piece == "first_nonblank"
     test = tiny.examples(40)

@@ -10,7 +10,7 @@ from headprune.config.data import Section
 class TunedGates(Section):
     """A scale for each head, trained with Adam. See [options](options.md)."""
 
-    steps: int = Field(default=64, ge=1)
+    steps: int = Field(default=48, ge=1)
     """Optimiser steps, of 8 examples each."""
     learning_rate: float = Field(default=0.1, gt=0)
     """The highest rate."""
@@ -23,7 +23,7 @@ class Compact(Section):
     """The share of the layers' FLOPs to keep. A list gives a model for each, and the first is called `compact`."""
     vocabulary: Literal["script", "all"] = "script"
     """Keep only the tokens that the language's scripts need, or every token."""
-    steps: int = Field(default=256, ge=8)
+    steps: int = Field(default=192, ge=8)
     """Optimiser steps, of 8 examples each."""
 
     @field_validator("flops", mode="before")

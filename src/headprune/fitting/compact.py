@@ -25,7 +25,7 @@ from headprune.runtime.progress import progress
 from headprune.runtime.streams import Stream
 from headprune.training.state import TrainingState
 
-_GATE_RATE, _OUTPUT_RATE = 0.02, 1e-3
+_GATE_RATE, _OUTPUT_RATE = 0.02, 3e-3
 _STEPS_PER_REMOVAL = 8
 # Shares of the steps: over which the model shrinks, and which are added at the end for the held-out examples.
 _SHRINKING, _FINISHING = 0.7, 0.2
