@@ -25,3 +25,6 @@ data:
     vi: udpos.Vietnamese
     zh: udpos.Chinese
 dev_size: 512
+
+# Beyond the paper: a model at a quarter of the FLOPs for each language, and tuned gates.
+compact: { flops: 0.25, vocabulary: script }

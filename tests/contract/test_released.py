@@ -28,7 +28,7 @@ from headprune.study.schema import Study
 from headprune.training.finetuning import tuned_model
 
 RELEASED = Path(__file__).parents[1] / "released"
-STORED = pytest.mark.parametrize("folder", sorted(RELEASED.glob("formats-*")), ids=lambda folder: folder.name)
+STORED = pytest.mark.parametrize("folder", [RELEASED / "formats-1"], ids=lambda folder: folder.name)
 
 
 def fixed_model():
@@ -62,6 +62,16 @@ def test_a_stored_mask_still_fits_its_model(folder):
     mask = headprune.Mask.load(folder / "mask.json")
     assert mask.about == {"method": "random"}
     np.testing.assert_array_equal(mask.replicates, [tiny.gates_with((0, 3))])
+
+
+def test_a_stored_mask_with_neurons_and_an_output_layer_opens_whole():
+    model, inputs = fixed_model(), tiny.tokenizer()(["ba de ki"], return_tensors="pt")
+    mask = headprune.Mask.load(RELEASED / "formats-2/mask.json")
+    assert (mask.neurons[2, :3].tolist(), mask.output.bias.tolist()) == ([0, 0.5, 1], [1, 0, -1])
+    assert (mask.output.weight[1, 2], mask.label_piece) == (0.25, "first_nonblank")
+    with headprune.apply_mask(model, mask):
+        gated = model(**inputs).logits
+    torch.testing.assert_close(gated, tiny.with_edited_weights(model, mask)(**inputs).logits)
 
 
 @STORED
@@ -130,6 +140,7 @@ def test_stored_records_that_say_pieces_open_whole():
         ("Pruner", "model tokenizer", "metric label_piece max_length seed"),
         ("Pruner.score", "self dev method", ""),
         ("Pruner.select", "self scores dev", "precision"),
+        ("Pruner.fit", "self dev option", "on precision"),
         ("Pruner.evaluate", "self mask test", "precision"),
         ("apply_mask", "model mask", ""),
         ("apply_masks", "model masks", ""),

@@ -9,7 +9,7 @@ import pytest
 import tiny
 import torch
 import transformers
-from studies import HARMFUL, Study, run
+from studies import HARMFUL, ROOT, Study, run
 
 import headprune
 from headprune.artifacts.tables import read_table
@@ -88,6 +88,14 @@ def test_an_exported_model_is_served_without_torch(study, folder, mask):
     with headprune.apply_mask(stock := model(), study.results / f"masks/{mask}/no.json"):
         gated = stock(**tiny.tokenizer()("ba de ki", return_tensors="pt")).logits
     np.testing.assert_allclose(served, gated.ravel(), atol=1e-4)
+
+
+def test_the_serving_example_in_the_docs_runs(study):
+    (code,) = re.findall(r"```python\n(.*?)```", (ROOT / "docs/compact.md").read_text(encoding="utf-8"), re.DOTALL)
+    names = {}
+    exec(code.replace("results/my-study/compact/ur", str(study.results / "compact/no")), names)
+    assert len(names["tags"]) == 3
+    assert set(names["tags"]) <= set(tiny.LABELS)
 
 
 def test_an_option_folds_into_a_stock_checkpoint(study):

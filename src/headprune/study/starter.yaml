@@ -18,6 +18,7 @@ data: # files, globs or lists of them: TSV, CSV, CoNLL-U, JSON Lines, Parquet or
   # hub: facebook/xnli # instead of files
   # subset: "{lang}"
 
+# compact: { flops: 0.25 } # also a smaller, faster model for each language
 # dev_size: 512
 # test_size: null # all of it
 # methods: [shapley, gradient, random] # also lahis, confidence, lrp, l0
