@@ -47,7 +47,7 @@ if study.shapley.shards > 1:
             checkpoint=plan.checkpoint,
             card=f"{RESULTS}/model.json",
             dev=f"{RESULTS}/examples/dev/{{lang}}.parquet",
-            parts=f"{RESULTS}/shards/{{lang}}/screen.npz" if study.shapley.estimator == "screened" else [],
+            parts=[f"{RESULTS}/shards/{{lang}}/screen.npz"] if study.shapley.estimator == "screened" else [],
         output:
             part=f"{RESULTS}/shards/{{lang}}/{{shard}}.npz",
         log:

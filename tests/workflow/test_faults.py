@@ -46,12 +46,14 @@ def test_a_run_killed_while_sampling_measures_only_the_rest_and_gives_the_same_t
     assert killed.returncode == -signal.SIGKILL
     assert not (finished.folder / SCORES).exists()
     (state,) = finished.results.glob("state/en.shapley-*.npz")
-    assert 0 < Ledger(state).cost["flops"] < expected.about["flops"]
+    saved = Ledger(state).cost["flops"]
+    assert 0 < saved < expected.about["flops"]
     finished.run("--unlock")
     finished.run(SCORES, "--rerun-incomplete")
     resumed = HeadScores.load(finished.folder / SCORES)
     pd.testing.assert_frame_equal(resumed.table, expected.table, check_exact=True)
-    assert resumed.about["flops"] == expected.about["flops"]
+    # Only the few examples that set the screen's temperature are run twice.
+    assert 0 <= resumed.about["flops"] - expected.about["flops"] < saved / 4
     assert sum(name.startswith("cost:") for name in np.load(state)) == 2, "both jobs must have measured"
 
 

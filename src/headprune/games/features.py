@@ -54,17 +54,19 @@ def masked_answers(
 ) -> list[dict[int, np.ndarray]]:
     """For each mask, each row's label ids. Masks that differ only in the output layer share their forward pass."""
     answers: list[dict[int, np.ndarray]] = [{} for _ in masks]
+    changes = [[part.cpu() for part in output_change(game.model, mask)] for mask in masks]
     alike = defaultdict(list)
-    for mask, found in zip(masks, answers, strict=True):
-        layers = mask.gates.astype(np.float32).tobytes(), None if mask.neurons is None else mask.neurons.tobytes()
-        alike[layers, mask.label_piece].append((mask, found, *(part.cpu() for part in output_change(game.model, mask))))
-    for members in alike.values():
-        first = members[0][0]
+    for place, mask in enumerate(masks):
+        neurons = None if mask.neurons is None else mask.neurons.tobytes()
+        alike[mask.gates.astype(np.float32).tobytes(), neurons, mask.label_piece].append(place)
+    for places in alike.values():
+        first = masks[places[0]]
         for batch in feature_batches(game.with_label_piece(first.label_piece), first.gates, first.neurons, rows):
             for row, features in batch.items():
                 logits = stock_logits(game, features)
-                for _, found, weight, bias in members:
-                    found[row] = (logits + features @ weight.T + bias).argmax(-1).int().numpy()
+                for place in places:
+                    weight, bias = changes[place]
+                    answers[place][row] = (logits + features @ weight.T + bias).argmax(-1).int().numpy()
     return answers
 
 

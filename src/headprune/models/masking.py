@@ -126,7 +126,7 @@ def _scale_columns(projections: Sequence[nn.Module], gates: torch.Tensor) -> Non
 
 def _check_parts(model: PreTrainedModel, name: str, mask: Mask) -> None:
     checked_gates(mask.gates, mask.model.layout, name)
-    shapes = []
+    shapes: list[tuple[tuple[int, ...], tuple[int, ...]]] = []
     if mask.neurons is not None:
         projections = neuron_projections(model)
         shapes.append((mask.neurons.shape, (len(projections), projections[0].in_features)))
