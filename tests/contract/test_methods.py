@@ -15,6 +15,7 @@ def model():
     return tiny.planted_model(HARMFUL)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("estimator", ["screened", "flip", "permutation"])
 @pytest.mark.parametrize("metric", ["accuracy", "macro_f1"])
 def test_every_estimator_finds_the_planted_head(model, estimator, metric):

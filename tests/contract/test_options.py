@@ -47,6 +47,7 @@ def test_a_mask_with_neurons_and_an_output_layer_equals_edited_weights(architect
     assert gain.score == pytest.approx(tiny.stock_accuracy(model, items, task))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("option", OPTIONS)
 def test_each_option_repairs_a_planted_head_and_leaves_the_model_alone(option):
     model = tiny.planted_model(HARMFUL)
@@ -59,6 +60,7 @@ def test_each_option_repairs_a_planted_head_and_leaves_the_model_alone(option):
     assert all(torch.equal(weight, before[name]) for name, weight in model.state_dict().items())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("option", ["tuned_gates", "compact"])
 def test_an_options_held_out_answers_owe_nothing_to_their_own_labels(option):
     model = tiny.planted_model(HARMFUL)

@@ -8,6 +8,7 @@ from studies import ROOT
 import headprune
 
 
+@pytest.mark.slow
 def test_the_example_in_the_docs_runs(tmp_path, monkeypatch):
     model = tiny.planted_model((1, 2))
     tiny.save(model, tmp_path / "my-tagger")

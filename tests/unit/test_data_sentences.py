@@ -141,6 +141,7 @@ def test_refusals_name_the_place_and_the_cure(read, content, message):
         read(content)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("form", ["a word a row", "json lines", "conllu"])
 def test_memory_stays_under_15_times_the_file(read, form, monkeypatch):
     choose, tags = random.Random(0).choices, ["NOUN", "VERB", "ADJ"]

@@ -26,6 +26,7 @@ def test_the_enumeration_is_the_shapley_value():
     assert exact_values(TABLE, WORDS, 0).sum() == pytest.approx((TABLE[:, -1] - TABLE[:, 0]).sum() / WORDS.sum())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("truncation", "fewest"), [(0, 0), (0.5, 4)])
 @ESTIMATORS
 def test_converges_to_the_exact_values(estimator, truncation, fewest):
@@ -39,6 +40,7 @@ def test_converges_to_the_exact_values(estimator, truncation, fewest):
     assert np.abs(exact - other).max() > 0.025, "the two targets must be far enough apart to tell"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("estimator", "repeats"), [(flip, 500), (permutation, 200)])
 def test_intervals_cover_nine_times_in_ten_under_adaptive_stopping(estimator, repeats):
     exact, random = exact_values(TABLE, WORDS, 4), np.random.default_rng(0)

@@ -73,6 +73,7 @@ def tune(state):
     return torch.cat([weight.flatten() for weight in model.parameters()])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("estimator", ["screened", "flip", "permutation"])
 @pytest.mark.parametrize("saves", [3, 9])
 def test_sampling_killed_in_the_middle_of_a_save_resumes_to_the_same_table(tmp_path, estimator, saves):
@@ -97,6 +98,7 @@ def compact(state):
     return [mask.gates, mask.neurons, mask.output.weight, *fitted.held_out.values()], game.flops
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("saves", [11, 30])
 def test_a_killed_compact_fit_resumes_to_the_same_mask_and_answers(tmp_path, saves):
     killed(lambda: compact(tmp_path / "state.pt"), os, "fsync", saves)
