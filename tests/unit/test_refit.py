@@ -32,6 +32,12 @@ def test_a_refit_is_scipys_minimum_of_the_penalised_loss(columns):
     assert np.abs(expected).max() > 0.5
 
 
+def test_a_small_shift_is_found_on_a_large_dev_set():
+    gold = torch.from_numpy(np.random.default_rng(0).choice(2, 40_000, p=[0.52, 0.48]))
+    found = refit(torch.zeros(len(gold), 0), torch.zeros(len(gold), 2), gold, np.arange(len(gold)) % 4)
+    assert float(found.bias[1] - found.bias[0]) == pytest.approx(special.logit(gold.double().mean().item()), abs=0.01)
+
+
 def test_cross_validation_holds_a_good_layer_in_place_and_frees_a_poor_one():
     assert refit(*problem(shift=0)).penalty >= 100 * refit(*problem(shift=2)).penalty
 

@@ -56,18 +56,21 @@ def _solve(design: Tensor, logits: Tensor, gold: Tensor, penalty: float, curvatu
     """The change [features, labels] with the lowest loss plus penalty."""
     scale = (curvature + penalty).rsqrt()[:, None]
     scaled = start / scale
+    # The loss stays a sum. As a mean its gradient would be so small on a large dev set that the search never starts.
     optimizer = torch.optim.LBFGS(
-        [scaled], max_iter=_MOST_ITERATIONS, tolerance_change=1e-6, history_size=10, line_search_fn="strong_wolfe"
+        [scaled],
+        max_iter=_MOST_ITERATIONS,
+        tolerance_change=1e-6 * len(gold),
+        history_size=10,
+        line_search_fn="strong_wolfe",
     )
-    target, slots = functional.one_hot(gold, logits.shape[1]), max(len(gold), 1)
+    target = functional.one_hot(gold, logits.shape[1])
 
     def loss() -> float:
         change = scaled * scale
         log_chances = (logits + design @ change).log_softmax(-1)
-        scaled.grad = (
-            ((log_chances.exp() - target).T @ design).T.add(change, alpha=penalty).mul(scale / slots).contiguous()
-        )
-        return float(penalty / 2 * change.square().sum() - (log_chances * target).sum()) / slots
+        scaled.grad = ((log_chances.exp() - target).T @ design).T.add(change, alpha=penalty).mul(scale).contiguous()
+        return float(penalty / 2 * change.square().sum() - (log_chances * target).sum())
 
     optimizer.step(loss)
     return scaled * scale
