@@ -32,6 +32,7 @@ from headprune.games.model_game import ModelGame
 from headprune.methods.running import fit_mask, rank_heads
 from headprune.methods.table import METHODS, RANKINGS
 from headprune.metrics.table import METRICS, check_labels
+from headprune.models.anatomy import identity_of
 from headprune.models.checkpoints import output_names
 from headprune.models.corpus import Corpus
 from headprune.models.devices import pick_dtype
@@ -119,17 +120,15 @@ class Pruner:
             raise InputError(f"There is no option '{option}' for {self._task.name}. {choices}")
         settings = validated(METHODS[option].options or Section, options)
         with self._game(dev, precision) as game:
-            base = None if on is None else self._heads_only(on, game)
+            base = None if on is None else self._heads_only(on)
             if base and METHODS[option].options:
                 raise InputError(f"{option} trains its own gates, and cannot be fitted on a mask. Leave `on` out.")
             return fit_mask(option, MethodInput(game, self._seed, settings, mask=base)).mask
 
     def evaluate(self, mask: MaskLike, test: Data, *, precision: Precision = "fp32") -> Gain:
         """Compare the model under a mask with the unpruned model."""
-        (found,) = checked_masks(self._model, [mask])
+        found = self._as_mask(mask)
         with self._game(test, precision) as game:
-            if not isinstance(found, Mask):
-                found = Mask(found.detach().float().cpu().numpy(), game.identity)
             if self._task.generates:
                 outcomes = evaluate(game, "", {Condition("mask", "", found.pruned): found.gates})
             else:
@@ -137,10 +136,14 @@ class Pruner:
         (row,) = summarise([outcomes], self._metric, Bootstrap(), self._seed).to_dict("records")
         return Gain(**{field.name: row[field.name] for field in fields(Gain)})
 
-    def _heads_only(self, mask: MaskLike, game: ModelGame) -> Mask:
+    def _as_mask(self, mask: MaskLike) -> Mask:
         (found,) = checked_masks(self._model, [mask])
-        if not isinstance(found, Mask):
-            return Mask(found.detach().float().cpu().numpy(), game.identity)
+        if isinstance(found, Mask):
+            return found
+        return Mask(found.detach().float().cpu().numpy(), identity_of(self._model))
+
+    def _heads_only(self, mask: MaskLike) -> Mask:
+        found = self._as_mask(mask)
         if found.neurons is not None or found.output or found.label_piece:
             raise InputError("`on` takes a mask that gates only heads, such as Shapley's.")
         return found

@@ -44,12 +44,10 @@ def whole_output_layer(given: MethodInput) -> Fitted:
 
 
 def cross_validated(game: ModelGame, features: Tensor, folds: np.ndarray, with_weight: bool = True) -> Refit:
-    """Refits on `features` [slots, features] of all the game's examples. A fold below 0 leaves an example out."""
+    """Refits on `features` [slots, features] of all the game's examples. `folds` has a number for each example."""
     slot_folds = np.repeat(folds, [len(gold) for gold in game.gold])
-    used = torch.from_numpy(slot_folds >= 0)
-    features, gold = features[used], torch.from_numpy(np.concatenate(game.gold))[used]
-    free = features if with_weight else features[:, :0]
-    return refit(free, stock_logits(game, features), gold, slot_folds[slot_folds >= 0])
+    gold = torch.from_numpy(np.concatenate(game.gold))
+    return refit(features if with_weight else features[:, :0], stock_logits(game, features), gold, slot_folds)
 
 
 def by_example(game: ModelGame, logits: Tensor) -> dict[int, np.ndarray]:
