@@ -19,7 +19,7 @@ ENVIRONMENT = str(Path(workflow.basedir, "envs", "headprune.yaml"))
 wildcard_constraints:
     lang="|".join(re.escape(language) for language in dict.fromkeys([*study.languages, study.source_language])),
     scorer="|".join(name for name in RANKINGS if not METHODS[name].has_own_rule),
-    baseline="|".join(name for name in RANKINGS if name != "shapley"),
+    baseline="|".join(name for name in RANKINGS if name != "shapley" and not METHODS[name].pools),
     # A pattern that matches nothing stands in where the study has no such option.
     trained="|".join(map(re.escape, plan.options.trained)) or "(?!)",
     budget="|".join(map(re.escape, plan.options.budgets)) or "(?!)",
@@ -49,6 +49,11 @@ if not study.generates:
 
     include: "rules/choices.smk"
     include: "rules/shipping.smk"
+
+
+if any(METHODS[method].pools for method in study.methods):
+
+    include: "rules/pooling.smk"
 
 
 if study.lahis:

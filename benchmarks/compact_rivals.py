@@ -59,7 +59,7 @@ def fisher(dev: ModelGame, test: ModelGame, share: float) -> list[np.ndarray]:
 def refitted_answers(
     dev: ModelGame, test: ModelGame, heads: np.ndarray, neurons: np.ndarray | None
 ) -> list[np.ndarray]:
-    found = cross_validated(dev, all_features(dev, heads, neurons), folds_of(dev.groups, seed=0))
+    found = cross_validated(dev, all_features(dev, heads[None], neurons)[0], folds_of(dev.groups, seed=0))
     mask = Mask(heads, dev.identity, neurons=neurons, output=as_change(dev, found.bias, found.weight))
     (answers,) = masked_answers(test, [mask])
     return [answers[row] for row in range(len(answers))]

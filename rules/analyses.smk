@@ -1,7 +1,12 @@
+# These jobs then find the unpruned model's answers stored.
+AFTER_THE_MAIN_TEST = -1
+
+
 # Run the source language's masks on a language.
 use rule evaluate as evaluate_zero_shot with:
     input:
         checkpoint=plan.checkpoint,
+        card=f"{RESULTS}/model.json",
         test=f"{RESULTS}/examples/test/{{lang}}.parquet",
         masks=expand(f"{RESULTS}/masks/{{method}}/{{lang}}.json", method=study.methods, lang=study.source_language),
     output:
@@ -10,6 +15,7 @@ use rule evaluate as evaluate_zero_shot with:
         f"{RESULTS}/logs/evaluate_zero_shot/{{lang}}.log",
     benchmark:
         f"{RESULTS}/benchmarks/evaluate_zero_shot/{{lang}}.tsv"
+    priority: AFTER_THE_MAIN_TEST
     params:
         settings=lambda wildcards: plan.test_settings(wildcards.lang, "methods", "source_language", size=None),
         arguments=arguments(mask_languages=[study.source_language]),
@@ -19,6 +25,7 @@ use rule evaluate as evaluate_zero_shot with:
 use rule evaluate as evaluate_transfer with:
     input:
         checkpoint=plan.checkpoint,
+        card=f"{RESULTS}/model.json",
         test=f"{RESULTS}/examples/test/{{lang}}.parquet",
         masks=expand(f"{RESULTS}/masks/{study.main_method}/{{lang}}.json", lang=study.languages),
     output:
@@ -27,6 +34,7 @@ use rule evaluate as evaluate_transfer with:
         f"{RESULTS}/logs/evaluate_transfer/{{lang}}.log",
     benchmark:
         f"{RESULTS}/benchmarks/evaluate_transfer/{{lang}}.tsv"
+    priority: AFTER_THE_MAIN_TEST
     params:
         settings=lambda wildcards: plan.test_settings(wildcards.lang, "languages", size=None),
         arguments=arguments(methods=[study.main_method], mask_languages=study.languages),
@@ -53,6 +61,7 @@ rule evaluate_curves:
     """Close more and more heads, in each method's order."""
     input:
         checkpoint=plan.checkpoint,
+        card=f"{RESULTS}/model.json",
         test=f"{RESULTS}/examples/test/{{lang}}.parquet",
         scores=expand(f"{RESULTS}/scores/{{method}}/{{{{lang}}}}.parquet", method=plan.curve_methods),
     output:
@@ -61,6 +70,7 @@ rule evaluate_curves:
         f"{RESULTS}/logs/evaluate_curves/{{lang}}.log",
     benchmark:
         f"{RESULTS}/benchmarks/evaluate_curves/{{lang}}.tsv"
+    priority: AFTER_THE_MAIN_TEST
     conda:
         ENVIRONMENT
     threads: study.compute.threads
@@ -103,6 +113,7 @@ rule evaluate_control:
     input:
         checkpoint=plan.checkpoint,
         tuned=f"{RESULTS}/control/{{lang}}",
+        card=f"{RESULTS}/model.json",
         test=f"{RESULTS}/examples/test/{{lang}}.parquet",
     output:
         outcomes=f"{RESULTS}/analyses/control/{{lang}}.parquet",
@@ -110,6 +121,7 @@ rule evaluate_control:
         f"{RESULTS}/logs/evaluate_control/{{lang}}.log",
     benchmark:
         f"{RESULTS}/benchmarks/evaluate_control/{{lang}}.tsv"
+    priority: AFTER_THE_MAIN_TEST
     conda:
         ENVIRONMENT
     threads: study.compute.threads

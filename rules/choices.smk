@@ -62,28 +62,24 @@ rule choose:
         command("choices/choose")
 
 
-rule evaluate_options:
-    """Run the options that share the model's weights on a language's test examples."""
+# Run the options that share the model's weights on a language's test examples.
+use rule evaluate as evaluate_options with:
     input:
         checkpoint=plan.checkpoint,
+        card=f"{RESULTS}/model.json",
         test=f"{RESULTS}/examples/test/{{lang}}.parquet",
         masks=expand(f"{RESULTS}/masks/{{option}}/{{{{lang}}}}.json", option=plan.options.hooked),
+        # That job leaves most of the answers in the store.
+        after=ancient(f"{RESULTS}/outcomes/{{lang}}.parquet"),
     output:
         outcomes=f"{RESULTS}/choices/outcomes/hooked/{{lang}}.parquet",
     log:
         f"{RESULTS}/logs/evaluate_options/{{lang}}.log",
     benchmark:
         f"{RESULTS}/benchmarks/evaluate_options/{{lang}}.tsv"
-    conda:
-        ENVIRONMENT
-    threads: study.compute.threads
-    resources:
-        gpu=study.compute.gpus,
     params:
-        settings=lambda wildcards: plan.test_settings(wildcards.lang, options=plan.options.hooked),
+        settings=lambda wildcards: plan.test_settings(wildcards.lang, methods=plan.options.hooked),
         arguments=arguments(),
-    shell:
-        command("choices/evaluate_options")
 
 
 rule tabulate_choices:

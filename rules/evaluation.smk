@@ -2,8 +2,11 @@ rule evaluate:
     """Run the unpruned model and all of a language's masks on its test examples."""
     input:
         checkpoint=plan.checkpoint,
+        card=f"{RESULTS}/model.json",
         test=f"{RESULTS}/examples/test/{{lang}}.parquet",
         masks=expand(f"{RESULTS}/masks/{{method}}/{{{{lang}}}}.json", method=study.methods),
+        # Later jobs test these. Here they share most of their pass, and a change to them is no reason to run again.
+        ahead=lambda wildcards: ancient(plan.masks_ahead(wildcards.lang)),
     output:
         outcomes=f"{RESULTS}/outcomes/{{lang}}.parquet",
     log:
@@ -26,7 +29,9 @@ rule diagnose:
     """Look for what fakes or hides a gain."""
     input:
         checkpoint=plan.checkpoint,
+        card=f"{RESULTS}/model.json",
         dev=f"{RESULTS}/examples/dev/{{lang}}.parquet",
+        answers=[] if study.generates else f"{RESULTS}/choices/answers/quick/{{lang}}.json",
         test=f"{RESULTS}/examples/test/{{lang}}.parquet",
         outcomes=f"{RESULTS}/outcomes/{{lang}}.parquet",
     output:

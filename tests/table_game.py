@@ -4,6 +4,8 @@ from itertools import combinations
 
 import numpy as np
 
+from headprune.artifacts.heads import Layout
+
 
 class TableGame:
     """Each example is of one of many kinds; a kind has its own count of right words for every coalition."""
@@ -49,3 +51,25 @@ def exact_values(table, words, fewest):
         ]
         found[head] = np.mean(by_size)
     return found
+
+
+class MarginGame(TableGame):
+    """One answer per example. Its margin bends along each gate, so slopes foresee flips only roughly."""
+
+    def __init__(self, effects, kinds, bend=0.3, population=2000):
+        random, size = np.random.default_rng(0), len(effects)
+        self._start = random.normal(0.5, 1.5, population)
+        self._linear = effects + random.normal(0, 1, (population, size)) * (np.abs(effects) + 0.03)
+        self._square = bend * self._linear * random.standard_t(3, (population, size))
+        members = (np.arange(2**size)[:, None] >> np.arange(size)) & 1
+        table = self._start[:, None] + (self._linear + self._square) @ (members - 1).T > 0
+        super().__init__(table.astype(float), np.ones(population), kinds)
+        self.layout, self.flips = Layout((("encoder", 2),), size // 2), 0
+
+    def flipped_margins(self, rows, gates, choose):
+        kinds, whole = self.kinds[rows], (self._linear + self._square)[self.kinds[rows]]
+        margins = self._start[kinds] + (whole * (gates - 1.0)).sum(1)
+        chosen = choose(np.arange(len(rows)), margins, self._linear[kinds] + 2 * self._square[kinds] * gates)
+        self.flips += chosen.sum()
+        self.flops += len(rows) + chosen.sum()
+        return np.where(chosen, margins[:, None] + np.where(gates, -whole, whole), np.nan)

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from typing import Any, TypeAlias
 
 from transformers import PreTrainedModel, PreTrainedTokenizerBase
@@ -25,13 +25,13 @@ from headprune.config.options import (
 from headprune.data.labels import match_labels
 from headprune.errors import InputError, suggestion
 from headprune.evaluation.significance import summarise
-from headprune.evaluation.testing import evaluate, evaluate_options
+from headprune.evaluation.testing import evaluate_masks
 from headprune.games.loading import game_of
 from headprune.games.method_input import MethodInput
 from headprune.games.model_game import ModelGame
 from headprune.methods.running import fit_mask, rank_heads
 from headprune.methods.table import METHODS, RANKINGS
-from headprune.metrics.table import METRICS, check_labels
+from headprune.metrics.table import check_labels
 from headprune.models.anatomy import identity_of
 from headprune.models.checkpoints import output_names
 from headprune.models.corpus import Corpus
@@ -86,12 +86,14 @@ class Pruner:
 
     def score(self, dev: Data, method: str = "shapley", **options: Any) -> HeadScores:
         """Score every head. `options` are the keys of the method's block of the config, or else of `shapley`."""
-        if method not in RANKINGS:
-            raise InputError(f"There is no method '{method}'. Choose from: {', '.join(RANKINGS)}.")
+        known = [name for name in RANKINGS if METHODS[name].function]
+        if method not in known:
+            raise InputError(f"There is no method '{method}' for one language. Choose from: {', '.join(known)}.")
         if self._task.name not in METHODS[method].tasks:
             raise InputError(f"The method {method} has no rules for {self._task.kind}s. Choose another.")
         precision = validated(Shapley, {"precision": options.pop("precision", "auto")}).precision
-        settings = validated(METHODS[method].options or Shapley, options)
+        block = METHODS[method].options or Shapley
+        settings = validated(block, self._task.shapley_options(options) if block is Shapley else options)
         with self._game(dev, precision) as game:
             return rank_heads(method, MethodInput(game, self._seed, settings))
 
@@ -99,12 +101,7 @@ class Pruner:
         """Choose the heads to close. `options` are the keys of the config's `selection` block."""
         check_owner(self._model, {"The score table": scores.model})
         with self._game(dev, precision) as game:
-            return select(
-                scores,
-                validated(Selection, options),
-                lambda masks: game.score(masks, self._metric),
-                METRICS[self._metric].sign,
-            )
+            return select(scores, validated(Selection, options), lambda: game, self._metric)
 
     def fit(
         self, dev: Data, option: str, *, on: MaskLike | None = None, precision: Precision = "auto", **options: Any
@@ -129,10 +126,7 @@ class Pruner:
         """Compare the model under a mask with the unpruned model."""
         found = self._as_mask(mask)
         with self._game(test, precision) as game:
-            if self._task.generates:
-                outcomes = evaluate(game, "", {Condition("mask", "", found.pruned): found.gates})
-            else:
-                outcomes = evaluate_options(game, "", {"mask": found})
+            outcomes = evaluate_masks(game, "", {Condition("mask", "", found.pruned): replace(found, replicates=())})
         (row,) = summarise([outcomes], self._metric, Bootstrap(), self._seed).to_dict("records")
         return Gain(**{field.name: row[field.name] for field in fields(Gain)})
 

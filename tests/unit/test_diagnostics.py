@@ -2,10 +2,13 @@ import numpy as np
 import pytest
 import tiny
 
+from headprune.artifacts.choices import DevAnswers
 from headprune.artifacts.examples import Example, Examples
 from headprune.config.options import Encoding
 from headprune.evaluation.diagnostics import at_chance, dev_far_above_test, diagnose, shared_examples
 from headprune.evaluation.testing import evaluate
+from headprune.fitting.refits import as_it_is, label_piece
+from headprune.games.method_input import MethodInput
 
 NLI = ["entailment", "neutral", "contradiction"]
 
@@ -63,7 +66,9 @@ def test_bare_markers_are_reported_with_the_score_under_the_other_setting(word):
         return tiny.game(model, examples.items, label_piece=encoding.label_piece)
 
     encoding = Encoding(task=tiny.TAGGING)
-    found = diagnose(game_for, dev, test, evaluate(game_for(test, encoding), "zh", {}), encoding, "accuracy")
+    given, outcomes = MethodInput(game_for(dev, encoding), 0), evaluate(game_for(test, encoding), "zh", {})
+    answers = {"unpruned": as_it_is(given).held_out, "label_piece": label_piece(given).held_out}
+    found = diagnose(game_for, dev, test, outcomes, encoding, "accuracy", DevAnswers.of(given.game.corpus, answers))
     about_markers = [warning for warning in found.warnings if "bare word marker" in warning]
     assert len(about_markers) == (word != "ba")
     other = tiny.game(model, test.items, label_piece="first_nonblank").score(tiny.gates_with()[None], "accuracy")[0]

@@ -1,13 +1,18 @@
 import numpy as np
 import pandas as pd
 import pytest
+import tiny
+from scipy import stats
 
 from headprune.artifacts.heads import Layout, ModelIdentity
 from headprune.artifacts.scores import HeadScores
 from headprune.config.options import Selection
 from headprune.errors import InputError
+from headprune.fitting.folds import hold_out
 from headprune.scoring.chance import random_scores
+from headprune.selection.measures import Measure
 from headprune.selection.rules import lowest, select
+from headprune.selection.searches import best_prefix, forward
 
 MODEL = ModelIdentity("tiny", "bert", Layout((("encoder", 2),), 3), ("0",))
 COLUMNS = {
@@ -33,22 +38,76 @@ def closed(mask):
     ],
 )
 def test_rules_never_close_a_head_that_was_only_screened(options, heads):
-    assert closed(select(SCORES, Selection(**options), dev_score=None)) == heads
+    assert closed(select(SCORES, Selection(**options), None, "accuracy")) == heads
 
 
-@pytest.mark.parametrize(("dev", "heads"), [([5, 6, 8, 7], [2, 5]), ([5, 4, 4, 5], []), ([5, 7, 7, 7], [2])])
+def measure_of(accuracy, examples=512, noise=0.0):
+    """Each example scores `accuracy` of the closed heads and its row, plus noise. Also gives the list of runs."""
+    runs = []
+
+    def tally(masks, rows):
+        runs.extend((mask, row) for mask in masks for row in rows)
+        luck = [np.random.default_rng([0, *mask, len(mask)]).normal(0, noise, examples) for mask in masks]
+        return np.array(
+            [[(accuracy(mask, row) + own[row], 1) for row in rows] for mask, own in zip(masks, luck, strict=True)]
+        )
+
+    return Measure(np.arange(examples), tally, lambda sums: sums[..., 0] / sums[..., 1]), runs
+
+
+@pytest.mark.parametrize(("dev", "heads"), [([5, 6, 8, 7], (2, 5)), ([5, 4, 4, 5], ()), ([5, 7, 7, 7], (2,))])
 def test_the_default_keeps_the_shortest_best_prefix(dev, heads):
-    def dev_score(masks):
-        assert [np.flatnonzero(gates == 0).tolist() for gates in masks] == [[], [2], [2, 5], [0, 2, 5]]
-        return np.array(dev)
+    assert best_prefix([2, 5, 0], measure_of(lambda mask, _: dev[len(mask)])[0])[0] == heads
 
-    assert closed(select(SCORES, Selection(), dev_score)) == heads
+
+def test_racing_finds_the_prefix_that_full_scoring_does_in_fewer_runs():
+    def accuracy(mask, _):
+        return -0.005 * (len(mask) - 14) ** 2
+
+    prefixes = [tuple(range(count)) for count in range(21)]
+    full, (measure, runs) = measure_of(accuracy, noise=0.1)[0], measure_of(accuracy, noise=0.1)
+    best, scores = best_prefix(list(range(20)), measure)
+    exact = full.compare(prefixes, np.arange(512))[0]
+    assert (best, scores[0], scores[len(best)]) == (prefixes[exact.argmax()], None, pytest.approx(exact.max()))
+    assert len(set(runs)) == len(runs) < 0.5 * 21 * 512
+
+
+def test_a_differences_error_is_the_paired_standard_error():
+    measure, rows = measure_of(lambda mask, row: row % 7, examples=50, noise=1)[0], np.arange(50)
+    one, other = measure._tally([(), (1,)], rows)[..., 0]
+    assert measure.compare([(), (1,)], rows)[1][0, 1] == pytest.approx(stats.sem(one - other))
+
+
+def test_forward_selection_skips_a_head_that_repeats_an_earlier_ones_cure():
+    def accuracy(mask, _):
+        # Heads 0 and 1 each undo the same shift, so both together overshoot.
+        return -0.05 * (1 - 1.2 * len({0, 1} & set(mask))) ** 2 + 0.03 * (2 in mask) - 0.02 * (3 in mask)
+
+    assert forward([0, 1, 2, 3], measure_of(accuracy, noise=0.05)[0]) == (0, 2)
+
+
+def test_forward_selection_undoes_a_step_that_harms_the_held_out_examples():
+    held_out = set(hold_out(np.arange(512), seed=0)[1])
+
+    def accuracy(mask, row):
+        return 0.1 * (0 in mask) + (1 in mask) * (-0.1 if row in held_out else 0.1)
+
+    assert forward([0, 1], measure_of(accuracy, noise=0.05)[0]) == (0,)
+
+
+def test_forward_selection_closes_a_planted_head_whose_interval_reaches_above_zero():
+    model, value = tiny.planted_model((1, 2)), np.full(12, 0.01)
+    value[[3, 6, 9]] = -0.03, -0.02, -0.01
+    game = tiny.game(model, tiny.harmed_by((1, 2), model, 80))
+    scores = HeadScores.of(pd.DataFrame({"value": value, "upper": value + 0.05}), game.identity, "shapley", {})
+    assert closed(select(scores, Selection(), lambda: game, "accuracy")) == []
+    assert 6 in closed(select(scores, Selection(rule="forward"), lambda: game, "accuracy"))
 
 
 @pytest.mark.parametrize(("count", "cure"), [(6, "shapley.candidates to 6"), (7, "has 6 heads")])
 def test_too_large_a_count_names_the_cure(count, cure):
     with pytest.raises(InputError, match=cure):
-        select(SCORES, Selection(count=count), dev_score=None)
+        select(SCORES, Selection(count=count), None, "accuracy")
 
 
 def test_random_masks_differ_and_have_the_same_size():

@@ -2,20 +2,20 @@
 
 from pathlib import Path
 
-import numpy as np
-
 from headprune.artifacts.examples import Examples
+from headprune.artifacts.masks import Mask
 from headprune.artifacts.outcomes import Condition
 from headprune.artifacts.scores import HeadScores
 from headprune.config.options import Compute, Encoding, Precision
 from headprune.data.subsets import capped
-from headprune.evaluation.testing import curve_conditions, evaluate
+from headprune.evaluation.testing import curve_masks, evaluate_masks, open_store
 from headprune.games.loading import GameMaker
 from headprune.workflow.jobs import run_job
 
 
 def main(
     checkpoint: Path,
+    card: Path,
     test: Path,
     scores: list[Path],
     curves: list[str],
@@ -26,13 +26,14 @@ def main(
     seed: int,
     language: str,
     compute: Compute,
+    state: Path,
     outcomes: Path,
 ) -> None:
     game = GameMaker(checkpoint, encoding.task, precision, compute)(capped(Examples.load(test), size, seed), encoding)
-    conditions: dict[Condition, np.ndarray] = {}
+    masks: dict[Condition, Mask] = {}
     for method, path in zip(curves, scores, strict=True):
-        conditions |= curve_conditions(HeadScores.load(path), method, language, points)
-    evaluate(game, language, conditions).save(outcomes)
+        masks |= curve_masks(HeadScores.load(path), method, language, points)
+    evaluate_masks(game, language, masks, open_store(state, card, game)).save(outcomes)
 
 
 if __name__ == "__main__":

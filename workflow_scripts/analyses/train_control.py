@@ -6,7 +6,7 @@ import numpy as np
 
 from headprune.artifacts.choices import DevAnswers
 from headprune.artifacts.examples import Examples
-from headprune.artifacts.masks import Mask
+from headprune.artifacts.masks import open_mask
 from headprune.config.options import Compute, Encoding, Finetune
 from headprune.fitting.folds import hold_out
 from headprune.games.features import masked_answers
@@ -38,7 +38,7 @@ def main(
         save_checkpoint(model, tokenizer, tuned)
     if answers:
         game = ModelGame(model, Corpus(model, tokenizer, examples, encoding), batch_tokens=compute.batch_tokens)
-        (said,) = masked_answers(game, [Mask(np.ones(game.layout.shape), game.identity)], held_out)
+        (said,) = masked_answers(game, [open_mask(game.identity)], held_out)
         DevAnswers.of(game.corpus, {"finetune": said}).save(answers)
 
 

@@ -3,9 +3,9 @@
 from pathlib import Path
 
 from headprune.artifacts.choices import DevAnswers
-from headprune.artifacts.masks import Mask
+from headprune.artifacts.masks import Mask, open_mask
 from headprune.config.options import Compute, Encoding, Precision
-from headprune.fitting.refits import as_it_is
+from headprune.fitting.refits import as_it_is, read_ahead
 from headprune.games.loading import load_game
 from headprune.games.method_input import MethodInput
 from headprune.methods.running import fit_mask
@@ -27,6 +27,7 @@ def main(
 ) -> None:
     game = load_game(checkpoint, dev, encoding, precision, compute)
     given = {"shapley": Mask.load(shapley)} if shapley else {}
+    read_ahead(game, [mask.gates for mask in (open_mask(game.identity), *given.values())])
     predicted = {}
     for option, path in zip(options, masks, strict=True):
         fitted = fit_mask(option, MethodInput(game, seed, mask=given.get(METHODS[option].builds_on or "")))

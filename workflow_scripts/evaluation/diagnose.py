@@ -1,17 +1,21 @@
 """Check one language for what fakes or hides a gain."""
 
+from functools import partial
 from pathlib import Path
 
+from headprune.artifacts.choices import DevAnswers
 from headprune.artifacts.examples import Examples
 from headprune.artifacts.outcomes import Outcomes
 from headprune.config.options import Compute, Encoding, Precision
 from headprune.evaluation.diagnostics import diagnose
+from headprune.evaluation.testing import open_store
 from headprune.games.loading import GameMaker
 from headprune.workflow.jobs import run_job
 
 
 def main(
     checkpoint: Path,
+    card: Path,
     dev: Path,
     test: Path,
     outcomes: Path,
@@ -19,11 +23,14 @@ def main(
     precision: Precision,
     metric: str,
     compute: Compute,
+    state: Path,
     diagnostics: Path,
+    answers: Path | None = None,
 ) -> None:
     game_for = GameMaker(checkpoint, encoding.task, precision, compute)
     splits = Examples.load(dev), Examples.load(test)
-    diagnose(game_for, *splits, Outcomes.load(outcomes), encoding, metric).save(diagnostics)
+    dev_answers, store_for = DevAnswers.load(answers) if answers else None, partial(open_store, state, card)
+    diagnose(game_for, *splits, Outcomes.load(outcomes), encoding, metric, dev_answers, store_for).save(diagnostics)
 
 
 if __name__ == "__main__":

@@ -4,12 +4,10 @@ from collections.abc import Sequence
 from itertools import product
 from pathlib import Path
 
-import numpy as np
-
 from headprune.artifacts.masks import Mask
 from headprune.artifacts.outcomes import Condition
 from headprune.config.options import Compute, Encoding, Precision
-from headprune.evaluation.testing import evaluate, mask_conditions
+from headprune.evaluation.testing import evaluate_masks, open_store
 from headprune.games.loading import load_game
 from headprune.models.masking import fold_mask
 from headprune.workflow.jobs import run_job
@@ -22,24 +20,29 @@ def main(
     precision: Precision,
     language: str,
     compute: Compute,
+    state: Path,
     outcomes: Path,
+    card: Path | None = None,
     masks: Sequence[Path] = (),
     methods: Sequence[str] = (),
     mask_languages: Sequence[str] = (),
+    ahead: Sequence[Path] = (),
     folded: Path | None = None,
     size: int | None = None,
 ) -> None:
     """`masks` has a file for each of `methods` and, within that, for each of `mask_languages` or the language itself.
 
+    With `card`, answers are kept for later jobs, and so are those under the masks `ahead`, which such jobs will need.
     `folded` is a mask that belongs to the checkpoint, as L0's does, and so holds in every condition.
     """
     game = load_game(checkpoint, test, encoding, precision, compute, size)
     if folded:
         fold_mask(game.model, folded)
-    conditions: dict[Condition, np.ndarray] = {}
-    for (method, owner), path in zip(product(methods, mask_languages or [language]), masks, strict=True):
-        conditions |= mask_conditions(Mask.load(path), method, owner)
-    evaluate(game, language, conditions).save(outcomes)
+    owners = product(methods, mask_languages or [language])
+    loaded = zip(owners, map(Mask.load, masks), strict=True)
+    conditions = {Condition(method, owner, mask.pruned): mask for (method, owner), mask in loaded}
+    store = open_store(state, card, game) if card else None
+    evaluate_masks(game, language, conditions, store, [Mask.load(path) for path in ahead]).save(outcomes)
 
 
 if __name__ == "__main__":

@@ -1,13 +1,11 @@
 """Choose one language's mask from its Shapley values."""
 
+from functools import partial
 from pathlib import Path
-
-import numpy as np
 
 from headprune.artifacts.scores import HeadScores
 from headprune.config.options import Compute, Encoding, Precision, Selection
 from headprune.games.loading import load_game
-from headprune.metrics.table import METRICS
 from headprune.selection.rules import select
 from headprune.workflow.jobs import run_job
 
@@ -23,10 +21,8 @@ def main(
     compute: Compute,
     mask: Path,
 ) -> None:
-    def dev_score(masks: np.ndarray) -> np.ndarray:
-        return load_game(checkpoint, dev, encoding, precision, compute).score(masks, metric)
-
-    select(HeadScores.load(scores), selection, dev_score, METRICS[metric].sign).save(mask)
+    game = partial(load_game, checkpoint, dev, encoding, precision, compute)
+    select(HeadScores.load(scores), selection, game, metric).save(mask)
 
 
 if __name__ == "__main__":

@@ -23,6 +23,10 @@ class DevAnswers(Record):
         gold = [ids.tolist() for ids in corpus.gold]
         return cls(labels=corpus.labels, groups=corpus.groups.tolist(), gold=gold, predicted=listed)
 
+    def in_order(self, option: str) -> list[np.ndarray]:
+        """The answers of an option that has answered every example."""
+        return [np.array(self.predicted[option][row], int) for row in range(len(self.gold))]
+
 
 class DevScore(BaseModel):
     score: float

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from headprune.artifacts.files import StrPath, read_json, write_json
+from headprune.artifacts.fingerprints import fingerprint
 from headprune.artifacts.heads import Layout, ModelIdentity
 from headprune.errors import InputError
 
@@ -35,7 +36,7 @@ class Mask:
     about: dict[str, Any] = field(default_factory=dict)
     """How the mask was chosen."""
     replicates: tuple[np.ndarray, ...] = ()
-    """Further draws of a random mask. The baseline's score is the mean over `gates` and these."""
+    """Further draws of a random mask. Each test example meets `gates` or one of these."""
     neurons: np.ndarray | None = None
     """Layers × neurons: gates on the feed-forward neurons, after the activation."""
     output: OutputChange | None = None
@@ -75,6 +76,19 @@ class Mask:
             raise InputError(f"{path} is not a whole mask file ({error!r}). Use a file from masks/.") from error
         gates, *replicates = (checked_gates(draw, model.layout, str(path)) for draw in draws)
         return cls(gates, model, record.get("about", {}), tuple(replicates), neurons, output, record.get("label_piece"))
+
+
+def open_mask(model: ModelIdentity) -> Mask:
+    """The mask that changes nothing."""
+    return Mask(np.ones(model.layout.shape, np.float32), model)
+
+
+def mask_fingerprint(mask: Mask) -> str:
+    """Of all that the mask does to a model's answers."""
+    arrays = mask.gates, mask.neurons, *((mask.output.bias, mask.output.weight) if mask.output else ())
+    return fingerprint(
+        [None if each is None else each.astype(np.float32).tolist() for each in arrays], mask.label_piece
+    )
 
 
 def _listed(numbers: np.ndarray) -> list[Any]:

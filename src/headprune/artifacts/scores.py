@@ -23,6 +23,8 @@ class HeadScores:
     method: str
     about: dict[str, Any] = field(default_factory=dict)
     """How the scores were made, and what they cost."""
+    shares: np.ndarray | None = None
+    """[heads, dev examples]: each example's part in a value's error, which pooling needs. The file may lack them."""
 
     @classmethod
     def of(cls, columns: pd.DataFrame, model: ModelIdentity, method: str, about: dict[str, Any]) -> "HeadScores":
@@ -48,12 +50,14 @@ class HeadScores:
 
     def save(self, path: StrPath) -> None:
         about = {"model": self.model.to_record(), "method": self.method, "about": self.about}
-        write_parquet(path, self.table, about, FORMAT_VERSION)
+        table = self.table if self.shares is None else self.table.assign(shares=list(self.shares))
+        write_parquet(path, table, about, FORMAT_VERSION)
 
     @classmethod
     def load(cls, path: StrPath) -> "HeadScores":
         table, record = read_parquet(path, FORMAT_VERSION)
-        return cls(table, ModelIdentity.from_record(record["model"]), record["method"], record["about"])
+        shares = np.stack(table.pop("shares").tolist()) if "shares" in table else None
+        return cls(table, ModelIdentity.from_record(record["model"]), record["method"], record["about"], shares)
 
 
 def scores_by_language(languages: list[str], paths: Sequence[StrPath]) -> dict[str, HeadScores]:

@@ -6,7 +6,7 @@ ALGORITHMS = {
     "scores": 2,
     "masks": 1,
     "options": 1,
-    "evaluation": 1,
+    "evaluation": 2,
     "export": 1,
     "statistics": 1,
     "analyses": 1,

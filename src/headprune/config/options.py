@@ -31,14 +31,14 @@ class Finetune(Section):
 class Shapley(Section):
     """How Shapley values are estimated."""
 
-    estimator: Literal["screened", "flip", "permutation"] = "screened"
-    """See [methods](methods.md#estimators)."""
+    estimator: Literal["screened", "guided", "flip", "permutation"] = "screened"
+    """See [methods](methods.md#estimators). Text classification takes `guided`, unless a key of `screened` is set."""
     truncation: float = Field(default=0.5, ge=0, lt=1)
     """The share of heads that always stays open. 0 gives the plain Shapley value."""
     bandit: bool = True
     """Stop sampling a head once its sign is settled."""
     samples: int | None = Field(default=None, ge=8)
-    """`screened` and `flip`: the most examples drawn for a head. Null is 512, or 1,024 for text classification."""
+    """All but `permutation`: the most examples drawn for a head. Null is 512, or 1,024 for text classification."""
     candidates: int | None = Field(default=None, ge=1)
     """`screened`: how many heads get exact marginals. Null is a third of them, and at least 24."""
     screen_samples: int = Field(default=1024, ge=8)
@@ -56,7 +56,7 @@ class Shapley(Section):
 class Selection(Section):
     """Which heads a mask closes."""
 
-    rule: Literal["best_prefix", "negative_upper", "negative_value", "count", "fraction"] = "best_prefix"
+    rule: Literal["best_prefix", "forward", "negative_upper", "negative_value", "count", "fraction"] = "best_prefix"
     """See [methods](methods.md#selection). Follows from `count` or `fraction` when one is given."""
     count: int | None = Field(default=None, ge=0)
     """Close this many heads."""

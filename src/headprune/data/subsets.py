@@ -25,6 +25,11 @@ def capped(examples: Examples, size: int | None, seed: int) -> Examples:
     return _pick(examples, sorted(_shuffled(total, seed + 1)[:size]), [notice])
 
 
+def mixed(languages: list[Examples]) -> Examples:
+    """As many examples as one language has, taken from each in turn. Of parallel data, no row comes twice."""
+    return Examples([item for turn, each in enumerate(languages) for item in each.items[turn :: len(languages)]])
+
+
 def carve(examples: Examples, size: int, seed: int) -> tuple[Examples, Examples]:
     """Split test data into `size` scoring examples and the rest, so that no premise is on both sides."""
     items = examples.items

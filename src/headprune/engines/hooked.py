@@ -12,6 +12,7 @@ from torch import nn
 from torch.utils.checkpoint import checkpoint
 from transformers import PreTrainedModel
 
+from headprune.engines.packed import Rerun
 from headprune.models.anatomy import layers_of, stack_layers
 from headprune.models.corpus import Corpus, Slots
 from headprune.models.flops import counting
@@ -47,6 +48,19 @@ class HookedEngine:
                     logits = corpus.slot_logits(self.model, rows, slots)  # [slots, labels]
                 changes.enter_context(counting(self.model, self.count))
                 yield logits
+
+    def traced(self, corpus: Corpus, rows: np.ndarray, slots: Slots, gates: torch.Tensor) -> tuple[torch.Tensor, Rerun]:
+        """As the packed engine's, but a rerun starts from the bottom."""
+
+        def run(rows: np.ndarray, slots: Slots, gates: torch.Tensor) -> torch.Tensor:
+            with gated(self.model, gates), counting(self.model, self.count, gates.requires_grad):
+                return corpus.slot_logits(self.model, rows, slots)
+
+        @torch.no_grad()
+        def rerun(places: np.ndarray, changed: torch.Tensor, _: int) -> torch.Tensor:
+            return run(rows[places], corpus.slots(rows[places], gates.device), changed)
+
+        return run(rows, slots, gates), rerun
 
     def count(self, flops: int) -> None:
         self.flops += flops

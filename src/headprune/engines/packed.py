@@ -1,6 +1,6 @@
 """The fast engine for post-norm encoders: no padding, fused products, and no layer computed twice."""
 
-from collections.abc import Generator
+from collections.abc import Callable, Generator
 
 import numpy as np
 import torch
@@ -8,11 +8,16 @@ from torch import Tensor
 from transformers import PreTrainedModel
 
 from headprune.engines.packed_layer import PackedLayer
-from headprune.engines.packing import pack
+from headprune.engines.packing import Pack, pack, repack
 from headprune.engines.relative import RelativeBias
 from headprune.models.anatomy import layers_of, task_logits
 from headprune.models.corpus import Corpus, Slots
 from headprune.models.families import family_of
+
+# By layer: its input [rows, hidden], and its heads' outputs before gating [rows, heads, width].
+_States = dict[int, tuple[Tensor, Tensor]]
+# (places in a batch, their gates [places, layers, heads], the lowest layer whose gates differ) → [places, labels]
+Rerun = Callable[[np.ndarray, Tensor, int], Tensor]
 
 
 class PackedEngine:
@@ -35,20 +40,38 @@ class PackedEngine:
         self, corpus: Corpus, rows: np.ndarray, slots: Slots, gates: Tensor, restarts: list[int]
     ) -> Generator[Tensor]:
         """[slots, labels] for each variant of `gates`, which equals the one before in the layers below its restart."""
-        batch = pack(corpus, rows, slots, self.model.base_model.embeddings, self.dtype, self.pads)
-        last = len(self._layers) - 1
-        # Each layer's input, and its heads' outputs before gating, under the latest variant.
-        kept = {
-            0: (batch.hidden, self._layers[0].attend(batch.hidden, batch.groups))
-        }  # [rows, hidden], [rows, heads, width]
+        batch, states = self._start(corpus, rows, slots)
         for variant, restart in zip(gates, restarts, strict=True):  # variant: [examples, layers, heads]
-            for index in range(restart, last):
-                hidden = self._layers[index].mix(*kept[index], variant[batch.owners, index])
-                kept[index + 1] = hidden, self._layers[index + 1].attend(hidden, batch.groups)
-            # Nothing attends to the last layer's output, so only the slots need it.
-            hidden, context = (state[batch.slot_rows] for state in kept[last])  # a row per slot
-            hidden = self._layers[last].mix(hidden, context, variant[batch.owners[batch.slot_rows], last])
+            hidden = self._climb(batch, states, variant, restart)
             yield task_logits(self.model, hidden[: len(slots.gold)], corpus.task.per_token)
+
+    def traced(self, corpus: Corpus, rows: np.ndarray, slots: Slots, gates: Tensor) -> tuple[Tensor, Rerun]:
+        """The logits of texts with one label each, and a way to run some of them again from any layer up."""
+        batch, states = self._start(corpus, rows, slots)
+        logits = task_logits(self.model, self._climb(batch, states, gates, 0)[: len(rows)], per_token=False)
+
+        @torch.no_grad()
+        def rerun(places: np.ndarray, changed: Tensor, layer: int) -> Tensor:
+            hidden, context = states[layer]
+            part, taken = repack(batch, places, hidden)
+            top = self._climb(part, {layer: (part.hidden, context[taken])}, changed, layer)
+            return task_logits(self.model, top[: len(places)], per_token=False)
+
+        return logits, rerun
+
+    def _start(self, corpus: Corpus, rows: np.ndarray, slots: Slots) -> tuple[Pack, _States]:
+        batch = pack(corpus, rows, slots, self.model.base_model.embeddings, self.dtype, self.pads)
+        return batch, {0: (batch.hidden, self._layers[0].attend(batch.hidden, batch.groups))}
+
+    def _climb(self, batch: Pack, states: _States, gates: Tensor, start: int) -> Tensor:
+        """The last layer's output at the slots. The states above `start` are replaced on the way."""
+        last = len(self._layers) - 1
+        for index in range(start, last):
+            hidden = self._layers[index].mix(*states[index], gates[batch.owners, index])
+            states[index + 1] = hidden, self._layers[index + 1].attend(hidden, batch.groups)
+        # Nothing attends to the last layer's output, so only the slots need it.
+        hidden, context = (state[batch.slot_rows] for state in states[last])
+        return self._layers[last].mix(hidden, context, gates[batch.owners[batch.slot_rows], last])
 
     def count(self, flops: int) -> None:
         self.flops += flops

@@ -29,6 +29,8 @@ class Pack:
     hidden: Tensor
     """[rows, hidden]: the embeddings."""
     groups: list[LengthGroup]
+    lengths: np.ndarray
+    """How many rows each example takes."""
     owners: Tensor
     """For each row, its example's place in the batch."""
     slot_rows: Tensor
@@ -55,4 +57,26 @@ def pack(
     starts = torch.from_numpy(np.cumsum(lengths) - lengths).to(device)  # [examples]: each one's first row
     slot_rows = starts[slots.owners] + slots.positions  # [slots]
     slot_rows = functional.pad(slot_rows, (0, -len(slot_rows) % _ROW_MULTIPLE))
-    return Pack(torch.cat(states), groups, torch.from_numpy(owners).to(device), slot_rows)
+    return Pack(torch.cat(states), groups, lengths, torch.from_numpy(owners).to(device), slot_rows)
+
+
+def repack(batch: Pack, places: np.ndarray, hidden: Tensor) -> tuple[Pack, Tensor]:
+    """A pack of some of a batch's examples, from a layer's input `hidden` on, and the rows that it took from there.
+
+    `places` may repeat an example. Each example has one slot.
+    """
+    device, lengths = hidden.device, batch.lengths[places]
+    old_starts, starts = (np.cumsum(batch.lengths) - batch.lengths)[places], np.cumsum(lengths) - lengths
+    groups = [LengthGroup(len(list(alike)), int(length), None) for length, alike in groupby(lengths)]
+    if (key_bias := batch.groups[0].key_bias) is not None:
+        groups = [LengthGroup(len(places), int(lengths[0]), key_bias[places])]
+    if filler := -int(lengths.sum()) % _ROW_MULTIPLE:
+        groups.append(LengthGroup(1, filler, None))
+    owners = np.repeat(np.arange(len(places)), lengths)
+    moved = old_starts - starts  # [places]: how far each example's rows lay from where they are now
+    taken = torch.from_numpy(np.pad(np.arange(len(owners)) + moved[owners], (0, filler))).to(device)
+    slot_rows = batch.slot_rows[places] - torch.from_numpy(moved).to(device)
+    slot_rows = functional.pad(slot_rows, (0, -len(slot_rows) % _ROW_MULTIPLE))
+    return Pack(
+        hidden[taken], groups, lengths, torch.from_numpy(np.pad(owners, (0, filler))).to(device), slot_rows
+    ), taken

@@ -1,15 +1,20 @@
 """Checks for what fakes or hides a gain. They warn; no choice depends on them."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 from scipy import optimize
 
+from headprune.artifacts.answers import AnswerStore
+from headprune.artifacts.choices import DevAnswers
 from headprune.artifacts.examples import Examples
 from headprune.artifacts.fingerprints import fingerprint
+from headprune.artifacts.masks import open_mask
 from headprune.artifacts.outcomes import UNPRUNED, Outcomes
 from headprune.artifacts.records import Coverage, Diagnostics
 from headprune.config.options import Encoding
+from headprune.evaluation.testing import answers_under
 from headprune.games.model_game import ModelGame
 from headprune.metrics.table import METRICS
 from headprune.models.corpus import Corpus
@@ -109,18 +114,19 @@ def diagnose(
     outcomes: Outcomes,
     encoding: Encoding,
     metric: str,
+    dev_answers: DevAnswers | None,
+    store_for: Callable[[ModelGame], AnswerStore | None] = lambda _: None,
 ) -> Diagnostics:
-    """All the checks for one language. `outcomes` gives the unpruned model's test score."""
-    game = game_for(dev, encoding)
-    corpus, unpruned = game.corpus, np.ones((1, game.size))
-    seen = {"dev": coverage(dev, corpus), "test": coverage(test, game_for(test, encoding).corpus)}
-    if corpus.generates:
+    """All the checks for one language. The model's answers come from the test's `outcomes` and an encoder's options."""
+    corpus, tested = game_for(dev, encoding).corpus, game_for(test, encoding)
+    seen = {"dev": coverage(dev, corpus), "test": coverage(test, tested.corpus)}
+    if not dev_answers:
         warnings = shared_examples(dev, test)
         # Cutting running text to a chosen length is the setting's purpose.
         if not encoding.max_length and not encoding.context_length:
             warnings += [warning for split in seen for warning in lost_text(split, seen[split], per_token=False)]
         return Diagnostics(language=outcomes.language, dev=seen["dev"], test=seen["test"], warnings=warnings)
-    (predicted,) = game.predict(unpruned)
+    predicted = dev_answers.in_order(UNPRUNED.method)
     scores = (
         METRICS[metric].of(predicted, corpus.gold, corpus.labels),
         METRICS[metric].of(outcomes.predicted[UNPRUNED], outcomes.gold, outcomes.labels),
@@ -132,7 +138,8 @@ def diagnose(
         *(warning for split in seen for warning in lost_text(split, seen[split], corpus.task.per_token)),
     ]
     if setting := other_label_piece(corpus.items, encoding):
-        other = encoding.model_copy(update={"label_piece": setting})
-        on_dev, on_test = (game_for(split, other).score(unpruned, metric)[0] for split in (dev, test))
+        (other,) = answers_under(tested, [replace(open_mask(tested.identity), label_piece=setting)], store_for(tested))
+        on_dev = METRICS[metric].of(dev_answers.in_order("label_piece"), corpus.gold, corpus.labels)
+        on_test = METRICS[metric].of(other, outcomes.gold, outcomes.labels)
         warnings.append(bare_markers(seen["dev"], encoding.label_piece, setting, scores, (on_dev, on_test)))
     return Diagnostics(language=outcomes.language, dev=seen["dev"], test=seen["test"], warnings=warnings)

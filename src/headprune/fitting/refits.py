@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from headprune.artifacts.masks import Mask, OutputChange
+from headprune.artifacts.masks import Mask, OutputChange, open_mask
 from headprune.fitting.folds import folds_of
 from headprune.games.features import all_features, stock_logits
 from headprune.games.method_input import Fitted, MethodInput
@@ -64,14 +64,20 @@ def as_change(game: ModelGame, bias: Tensor, weight: Tensor | None) -> OutputCha
 
 def features_under(game: ModelGame, gates: np.ndarray) -> Tensor:
     """Options on the same game and gates share their forward pass, for as long as the game lives."""
-    known, key = _FEATURES.setdefault(game, {}), gates.astype(np.float32).tobytes()
-    if key not in known:
-        known[key] = all_features(game, gates)
-    return known[key]
+    read_ahead(game, [gates])
+    return _FEATURES[game][gates.astype(np.float32).tobytes()]
+
+
+def read_ahead(game: ModelGame, all_gates: list[np.ndarray]) -> None:
+    """Reads the features under several masks in one go, so that they share their lower layers."""
+    known = _FEATURES.setdefault(game, {})
+    new = {key: gates for gates in all_gates if (key := gates.astype(np.float32).tobytes()) not in known}
+    if new:
+        known.update(zip(new, all_features(game, np.stack(list(new.values()))), strict=True))
 
 
 def _gates(given: MethodInput) -> np.ndarray:
-    return given.mask.gates if given.mask else np.ones(given.game.layout.shape, np.float32)
+    return (given.mask or open_mask(given.game.identity)).gates
 
 
 def _refitted(given: MethodInput, with_weight: bool) -> Fitted:

@@ -1,10 +1,15 @@
 """All that an estimator knows of a model and its data."""
 
+from collections.abc import Callable
 from typing import Literal, Protocol
 
 import numpy as np
 
+from headprune.artifacts.heads import Layout
+
 Objective = Literal["smooth_metric", "loss"]
+# (places in the rows, their margins [places], their slopes [places, heads]) → which gates to flip [places, heads]
+Chooser = Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray]
 
 
 class Game(Protocol):
@@ -34,3 +39,15 @@ class Game(Protocol):
 
     def gradients(self, rows: np.ndarray, gates: np.ndarray, objective: Objective) -> np.ndarray:
         """From gates [rows, heads] to each example's derivative by each gate, [rows, heads]."""
+
+
+class MarginGame(Game, Protocol):
+    """Each example has one answer, which is right, and worth its whole denominator, while its margin is positive."""
+
+    layout: Layout
+
+    def flipped_margins(self, rows: np.ndarray, gates: np.ndarray, choose: Chooser) -> np.ndarray:
+        """Takes each example's margin and slopes under gates [rows, heads], then flips the gates that `choose` picks.
+
+        Returns the margin after each single flip, [rows, heads], and NaN where none ran.
+        """

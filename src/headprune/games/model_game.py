@@ -4,7 +4,7 @@ import copy
 import logging
 from collections.abc import Callable, Iterator
 from contextlib import closing, nullcontext
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TypeVar
 
 import numpy as np
@@ -15,7 +15,8 @@ from transformers import PreTrainedModel
 from headprune.engines.batching import length_sorted_batches, token_budget
 from headprune.engines.hooked import HookedEngine
 from headprune.engines.packed import PackedEngine
-from headprune.games.game import Objective
+from headprune.games.game import Chooser, Objective
+from headprune.games.margins import Probe, margins_of
 from headprune.metrics.table import METRICS
 from headprune.models.anatomy import identity_of
 from headprune.models.corpus import Corpus, Slots
@@ -25,6 +26,8 @@ from headprune.runtime.progress import progress
 Result = TypeVar("Result")
 # From logits [slots, labels] to numbers that add up to the objective.
 Terms = Callable[[torch.Tensor, Slots], torch.Tensor]
+# From one batch's rows and gates [variants, rows, heads] to an array [variants, ...] for each row.
+_Run = Callable[[np.ndarray, np.ndarray], list[np.ndarray]]
 _EXAMPLES_FOR_TEMPERATURE = 64
 _TYPICAL_MARGIN_IN_TEMPERATURES = 6
 log = logging.getLogger(__name__)
@@ -89,22 +92,29 @@ class ModelGame:
                 numerators[:, place] = self._numerators(predicted, self.corpus.gold[rows[place]])
         return numerators
 
-    def predict(self, masks: np.ndarray) -> list[list[np.ndarray]]:
-        """For each of the masks [masks, heads], each example's answer. Equal masks are run once."""
-        # Sorted masks share the most layers with their neighbours.
-        distinct, position = np.unique(masks.reshape(len(masks), -1), axis=0, return_inverse=True)
-        answers = self.predict_each(np.broadcast_to(distinct[:, None], (len(distinct), len(self.corpus), self.size)))
-        return [answers[variant] for variant in position]
+    def predict(self, masks: np.ndarray, rows: np.ndarray | None = None) -> list[list[np.ndarray]]:
+        """For each of the masks [masks, heads], the answer of each example or of `rows`. Equal masks are run once."""
+        return self._under_masks(masks, rows, self._answer)
 
     def predict_each(self, gates: np.ndarray) -> list[list[np.ndarray]]:
         """The same, for gates [masks, examples, heads] that differ between examples."""
-        rows = np.arange(len(self.corpus))
-        by_row: dict[np.integer, np.ndarray] = {}
-        with progress(f"running {len(gates)} masks", len(rows), "example") as bar:
-            for batch, answers in self.in_batches(rows, lambda batch: self._answer(batch, gates[:, batch])):
-                by_row.update(zip(batch, answers, strict=True))
-                bar.update(len(batch))
-        return [[by_row[row][variant] for row in rows] for variant in range(len(gates))]
+        return self._under_gates(gates, np.arange(len(self.corpus)), self._answer)
+
+    def smooth(self, masks: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        """[masks, rows]: the numerators of a stand-in for the metric, which moves before any answer changes."""
+        terms = self._under_masks(masks, rows, partial(self._predict, read=self._smooth_metric()))
+        return np.array([[each.sum(dtype=float) for each in by_row] for by_row in terms])
+
+    def flipped_margins(self, rows: np.ndarray, gates: np.ndarray, choose: Chooser) -> np.ndarray:
+        def run(places: np.ndarray) -> np.ndarray:
+            on_device = torch.tensor(gates[places], dtype=torch.float32, device=self.device)
+            probe = Probe(self.engine, self.corpus, rows[places], on_device.view(-1, *self.layout.shape))
+            return probe.flipped(choose(places, probe.margins, probe.slopes), self.batch_tokens)
+
+        margins = np.empty(gates.shape, np.float32)
+        for places, found in self.in_batches(rows, run):
+            margins[places] = found
+        return margins
 
     def score(self, masks: np.ndarray, metric: str) -> np.ndarray:
         """The metric under each of the masks."""
@@ -157,17 +167,34 @@ class ModelGame:
     def _answer(self, rows: np.ndarray, gates: np.ndarray) -> list[np.ndarray]:
         return self._predict(rows, gates)
 
-    def _predict(self, rows: np.ndarray, gates: np.ndarray) -> list[np.ndarray]:
+    def variants(self, rows: np.ndarray, slots: Slots, gates: np.ndarray) -> Iterator[torch.Tensor]:
+        """One batch's logits under each of the gates [variants, rows or 1, heads]. No layer is run twice alike."""
         gates = gates.reshape(len(gates), -1, *self.layout.shape)  # [variants, examples, layers, heads]
         changed = (gates[1:] != gates[:-1]).any(axis=(1, 3))  # [variants - 1, layers]
         changed[:, -1] = True
-        restarts = [0, *changed.argmax(1).tolist()]
-        slots = self.corpus.slots(rows, self.device)
+        on_device = torch.tensor(gates, dtype=torch.float32, device=self.device).expand(-1, len(rows), -1, -1)
+        return self.engine.logits(self.corpus, rows, slots, on_device, [0, *changed.argmax(1).tolist()])
+
+    def _under_masks(self, masks: np.ndarray, rows: np.ndarray | None, run: _Run) -> list[list[np.ndarray]]:
+        rows = np.arange(len(self.corpus)) if rows is None else rows
+        # Sorted masks share the most layers with their neighbours.
+        distinct, position = np.unique(masks.reshape(len(masks), -1), axis=0, return_inverse=True)
+        found = self._under_gates(np.broadcast_to(distinct[:, None], (len(distinct), len(rows), self.size)), rows, run)
+        return [found[variant] for variant in position]
+
+    def _under_gates(self, gates: np.ndarray, rows: np.ndarray, run: _Run) -> list[list[np.ndarray]]:
+        by_place: dict[int, np.ndarray] = {}
+        with progress(f"running {len(gates)} masks", len(rows), "example") as bar:
+            for places, found in self.in_batches(rows, lambda places: run(rows[places], gates[:, places])):
+                by_place.update(zip(places.tolist(), found, strict=True))
+                bar.update(len(places))
+        return [[by_place[place][variant] for place in range(len(rows))] for variant in range(len(gates))]
+
+    def _predict(self, rows: np.ndarray, gates: np.ndarray, read: Terms | None = None) -> list[np.ndarray]:
+        slots, read = self.corpus.slots(rows, self.device), read or self._at_slots
         with torch.no_grad():
-            on_device = torch.tensor(gates, dtype=torch.float32, device=self.device).expand(-1, len(rows), -1, -1)
-            variants = self.engine.logits(self.corpus, rows, slots, on_device, restarts)
             # The batch's one transfer to the host: [variants, slots].
-            labels = torch.stack([self._at_slots(logits, slots) for logits in variants]).cpu().numpy()
+            labels = torch.stack([read(logits, slots) for logits in self.variants(rows, slots, gates)]).cpu().numpy()
         return np.split(labels, np.cumsum([len(self.corpus.gold[row]) for row in rows])[:-1], axis=1)
 
     def _gradients(self, rows: np.ndarray, gates: np.ndarray, terms: Terms) -> np.ndarray:
@@ -184,7 +211,7 @@ class ModelGame:
     def _smooth_metric(self) -> Terms:
         temperature = self._temperature
         weights = torch.tensor(self.corpus.label_weights, dtype=torch.float32, device=self.device)
-        return lambda logits, slots: (_margins(logits, slots) / temperature).sigmoid() * weights[slots.gold]
+        return lambda logits, slots: (margins_of(logits, slots.gold) / temperature).sigmoid() * weights[slots.gold]
 
     @cached_property
     def _temperature(self) -> float:
@@ -194,7 +221,7 @@ class ModelGame:
             slots, gates = self.corpus.slots(rows, self.device), torch.ones(1, len(rows), *self.layout.shape)
             with torch.no_grad():
                 (logits,) = self.engine.logits(self.corpus, rows, slots, gates.to(self.device), [0])
-            return _margins(logits, slots).abs()
+            return margins_of(logits, slots.gold).abs()
 
         rows = np.arange(min(len(self.corpus), _EXAMPLES_FOR_TEMPERATURE))
         typical = torch.cat([found for _, found in self.in_batches(rows, margins)]).median()
@@ -205,9 +232,3 @@ def _loss(logits: torch.Tensor, slots: Slots) -> torch.Tensor:
     """Each slot's share of its example's mean loss."""
     slot_counts = (slots.owners[:, None] == slots.owners).sum(1)
     return functional.cross_entropy(logits, slots.gold, reduction="none") / slot_counts
-
-
-def _margins(logits: torch.Tensor, slots: Slots) -> torch.Tensor:
-    """The gold logit minus the best other one."""
-    gold = slots.gold[:, None]
-    return logits.gather(1, gold)[:, 0] - logits.scatter(1, gold, -torch.inf).amax(1)

@@ -32,6 +32,8 @@ class Method:
     """The method whose mask it is handed."""
     has_own_rule: bool = False
     """Whether the workflow runs it by a rule of its own, and not by `score_heads` or `fit_mask`."""
+    pools: bool = False
+    """Whether its values come from all the languages' Shapley tables. Like those, they have a sign to select by."""
     complexity: float | None = None
     """Makes it an option for each language. Of those that are equally good, the least complex is chosen."""
 
@@ -42,6 +44,10 @@ class Method:
 
 def _option(title: str, colour: str, function: str, complexity: float, **more: Any) -> Method:
     return Method(title, colour, "mask", f"fitting.{function}", tasks_for("encoder"), complexity=complexity, **more)
+
+
+def _pooling(title: str, colour: str) -> Method:
+    return Method(title, colour, "ranking", tasks=tasks_for("encoder"), has_own_rule=True, pools=True)
 
 
 def _soft_mask(title: str, function: str, starts_from: str | None = None) -> Method:
@@ -61,6 +67,8 @@ METHODS = {
     "shapley": Method(
         "Shapley", "#0072b2", "ranking", "scoring.shapley:shapley", options=Shapley, has_own_rule=True, complexity=4
     ),
+    "pooled": _pooling("Pooled", "#009e73"),
+    "shrunk": _pooling("Shrunk", "#56b4e9"),
     "gradient": Method("Gradient", "#e69f00", "ranking", "scoring.gradient:gradient"),
     "random": Method("Random", "#8c8c8c", "ranking", "scoring.chance:random", has_own_rule=True),
     "lahis": Method("LAHIS", "#d55e00", "ranking", "scoring.gradient:lahis"),

@@ -20,6 +20,8 @@ class Stream(IntEnum):
     RANDOM_HEAD_SETS = 9
     CONFLICTS = 10
     FOLDS = 11
+    GUIDED_FLIPS = 12
+    SELECTION_ORDER = 13
 
     def random(self, seed: int, *rounds: int) -> np.random.Generator:
         """This stream's generator. `rounds` picks one of any number of independent ones."""

@@ -16,6 +16,8 @@ class Estimate:
     """The standard error."""
     degrees: np.ndarray
     """Of freedom."""
+    shares: np.ndarray | None = None
+    """[groups, heads]: each group's part in the error. Their products give the covariance with another estimate."""
 
     def margin(self, tail: float) -> np.ndarray:
         """The distance to a bound that the truth passes with the chance `tail`."""
@@ -25,7 +27,8 @@ class Estimate:
         """The columns of a score table."""
         margin = self.margin(MISS_RATE / 2)
         bounds = {"lower": self.value - margin, "upper": self.value + margin}
-        return pd.DataFrame({"value": self.value, **bounds, "samples": samples, "source": source})
+        table = pd.DataFrame({"value": self.value, **bounds, "samples": samples, "source": source})
+        return table if self.shares is None else table.assign(shares=list(self.shares.T))
 
 
 def clustered_ratio(
@@ -39,9 +42,10 @@ def clustered_ratio(
     total = np.where(clusters > 0, below.sum(0), 1)
     value = above.sum(0) / total
     degrees = np.maximum(clusters - 1, 1)
+    shares = (above - value * below) * np.sqrt(clusters / degrees) / total
     # One imagined extra change keeps a head that has changed nothing yet from looking certain.
-    squares = ((above - value * below) ** 2).sum(0) * clusters / degrees + resolution**2
-    return Estimate(value, np.where(clusters > 1, np.sqrt(squares) / total, np.inf), degrees)
+    squares = (shares**2).sum(0) + (resolution / total) ** 2
+    return Estimate(value, np.where(clusters > 1, np.sqrt(squares), np.inf), degrees, shares)
 
 
 def bernstein_margin(deviation: np.ndarray, samples: np.ndarray) -> np.ndarray:

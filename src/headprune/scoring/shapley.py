@@ -1,8 +1,10 @@
 """Shapley values of a model's heads, with sampling state kept on disk."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from headprune.artifacts.fingerprints import fingerprint
@@ -13,12 +15,14 @@ from headprune.config.options import Shapley
 from headprune.games.method_input import MethodInput
 from headprune.games.model_game import ModelGame
 from headprune.scoring.flip import flip
+from headprune.scoring.guided import guided
 from headprune.scoring.permutation import permutation
 from headprune.scoring.sampling import Sampler
 from headprune.scoring.screened import screen, screened
 
 ESTIMATORS: dict[str, Callable[[Sampler, Shapley], pd.DataFrame]] = {
     "screened": screened,
+    "guided": guided,
     "flip": flip,
     "permutation": permutation,
 }
@@ -54,7 +58,16 @@ def shapley_scores(game: ModelGame, options: Shapley, seed: int, ledger: Ledger)
     """Every head's value and interval. Only what `ledger` lacks is measured."""
     table = estimate(game, options, seed, ledger, shard=(0, 1))
     about = {"estimator": options.estimator, "precision": str(game.dtype).removeprefix("torch."), **ledger.cost}
-    return HeadScores.of(table, game.identity, "shapley", about)
+    shares = _by_example(table.pop("shares"), game.groups) if "shares" in table else None
+    return replace(HeadScores.of(table, game.identity, "shapley", about), shares=shares)
+
+
+def _by_example(shares: pd.Series, groups: np.ndarray) -> np.ndarray:
+    """[heads, examples], with a group's share at its first example. In parallel data that is every language's row."""
+    first_rows, placed = np.unique(groups, return_index=True)[1], np.zeros((len(shares), len(groups)), np.float32)
+    for head, by_group in enumerate(shares):
+        placed[head, first_rows[: len(by_group)]] = by_group
+    return placed
 
 
 def shapley(given: MethodInput) -> HeadScores:

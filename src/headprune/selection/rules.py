@@ -8,29 +8,29 @@ from headprune.artifacts.masks import Mask, gates_closing
 from headprune.artifacts.scores import HeadScores
 from headprune.config.options import Selection
 from headprune.errors import InputError
+from headprune.games.model_game import ModelGame
+from headprune.metrics.table import METRICS
+from headprune.selection.measures import metric_measure, smooth_measure
+from headprune.selection.searches import best_prefix, forward
 
-DevScore = Callable[[np.ndarray], np.ndarray]
 
-
-def select(scores: HeadScores, selection: Selection, dev_score: DevScore, sign: int = 1) -> Mask:
-    """`dev_score` gives the dev metric under each of several masks, for `best_prefix`. `sign` is the metric's."""
+def select(scores: HeadScores, selection: Selection, dev: Callable[[], ModelGame], metric: str) -> Mask:
+    """`dev` gives the model on the dev examples. It is called only if there is something to try."""
     layout = scores.model.layout
     if selection.is_fixed:
         return lowest(scores, selection.size(layout.size))
     if "upper" not in scores.table:
         raise InputError(f"{scores.method} scores have no sign to select by. Give a count or a fraction.")
-    deciding = scores.table["value" if selection.rule == "negative_value" else "upper"].to_numpy()
+    deciding = scores.table["value" if selection.rule in ("negative_value", "forward") else "upper"].to_numpy()
     ranking = _ranking(scores.values, scores.measured)
-    harmful = ranking[deciding[ranking] < 0]
+    closed = harmful = ranking[deciding[ranking] < 0].tolist()
     about: dict[str, object] = {"method": scores.method, "rule": selection.rule}
-    if selection.rule == "best_prefix" and len(harmful):
-        # Closing heads is not additive, so try each prefix. Of equal scores the shortest wins.
-        prefix_scores = dev_score(
-            np.stack([gates_closing(harmful[:count], layout) for count in range(len(harmful) + 1)])
-        )
-        harmful = harmful[: np.argmax(sign * prefix_scores)]
-        about["dev_scores"] = prefix_scores.tolist()
-    return Mask(gates_closing(harmful, layout), scores.model, about)
+    if harmful and selection.rule == "best_prefix":
+        closed, found = best_prefix(harmful, metric_measure(dev(), metric))
+        about["dev_scores"] = [score and METRICS[metric].sign * score for score in found]
+    if harmful and selection.rule == "forward":
+        closed = forward(harmful, smooth_measure(dev()))
+    return Mask(gates_closing(closed, layout), scores.model, about)
 
 
 def lowest(scores: HeadScores, count: int) -> Mask:

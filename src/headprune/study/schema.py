@@ -84,7 +84,7 @@ class Study(MethodOptions):
     test_size: int | None = Field(default=None, ge=2)
     """Test examples a language. Null is all of them."""
     methods: list[RankingName] = Field(default=["shapley", "gradient", "random"], min_length=1)
-    """The ways of scoring heads. They close as many as Shapley does; without it, a tenth, or what `selection` says."""
+    """Ways of scoring heads. Baselines close as many as Shapley does; without it, a tenth, or what `selection` says."""
     metric: MetricName = "accuracy"
     """What masks are selected, tested and bootstrapped with. The default follows [the task](methods.md#metrics)."""
     label_piece: LabelPiece = "first"
@@ -92,7 +92,7 @@ class Study(MethodOptions):
     max_length: int | None = Field(default=None, ge=8)
     """Tokens an example. Null is the model's limit, and at most 2,048."""
     random_masks: int = Field(default=10, ge=1)
-    """The random baseline is the mean of this many masks."""
+    """The random baseline's masks. Each test example meets one of them."""
     test_precision: Precision = "fp32"
     """Of all work on test data."""
     seed: int = Field(default=0, ge=0)
@@ -133,6 +133,8 @@ class Study(MethodOptions):
         methods, languages = lists.get("methods", []), lists.get("languages", [])
         if methods and "shapley" not in methods:
             filled.setdefault("selection", {"fraction": 0.1})
+        if isinstance(shapley := given.get("shapley", {}), dict):
+            filled["shapley"] = task.shapley_options(shapley)
         if "roles" in task.keys:
             filled.setdefault("roles", {})
         if "lahis" in task.keys and "lahis" in methods and len(languages) > 1:
@@ -157,6 +159,9 @@ class Study(MethodOptions):
         unfit += [f"the method {method}" for method in self.methods if task.name not in METHODS[method].tasks]
         unfit += [name for name in self.trained_options if task.name not in METHODS[name].tasks]
         yield from (f"{key} does not apply to task {task.name}: remove it" for key in unfit)
+        for method in self.methods:
+            if METHODS[method].pools and ("shapley" not in self.methods or len(self.languages) < 2):
+                yield f"the method {method} needs shapley among the methods, and two languages or more: add them"
         for key in ("finetune", "l0"):
             if getattr(self, key) and not self.data.provides("train"):
                 yield f"{key} needs training data: set data.train, or remove {key}"

@@ -35,4 +35,5 @@ TEXT_CLASSIFICATION = Task(
     shape="one or two texts with one label",
     # One label per example is a weaker signal than a sentence of tags.
     default_samples=1024,
+    has_one_margin=True,
 )

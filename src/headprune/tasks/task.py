@@ -7,6 +7,7 @@ from typing import Any, Literal
 from headprune.artifacts.examples import Example, Examples
 from headprune.config.data import Source
 from headprune.config.options import Encoding
+from headprune.errors import InputError
 from headprune.tasks.encoded import Encoded
 
 Kind = Literal["encoder", "decoder", "encoder-decoder"]
@@ -46,8 +47,19 @@ class Task:
     """Whether each word has a label."""
     default_samples: int = 512
     """Draws per head."""
+    has_one_margin: bool = False
+    """Whether one margin decides an example, so that the `guided` estimator can foresee its flips."""
 
     @property
     def generates(self) -> bool:
         """Whether the model predicts tokens, and not labels."""
         return self.kind != "encoder"
+
+    def shapley_options(self, given: dict[str, Any]) -> dict[str, Any]:
+        """The `shapley` block with this task's default estimator. One that tunes the screen asks for the screen."""
+        if given.get("estimator") == "guided" and not self.has_one_margin:
+            raise InputError(
+                f"shapley.estimator: guided needs one label per example, unlike {self.name}. Use screened."
+            )
+        is_guided = self.has_one_margin and not given.keys() & {"candidates", "screen_samples"}
+        return {"estimator": "guided" if is_guided else "screened", **given}

@@ -110,6 +110,13 @@ class Plan:
         method = METHODS[method_of(option)].starts_from
         return f"{self.results}/scores/{method}/{language}.parquet" if method else []
 
+    def masks_ahead(self, language: str) -> list[str]:
+        """The masks that the options and the zero-shot analysis will run on a language's test examples."""
+        study = self.study
+        files = [f"{option}/{language}" for option in self.options.quick]
+        files += [f"{method}/{study.source_language}" for method in study.methods if study.analyses.zero_shot]
+        return [f"{self.results}/masks/{file}.json" for file in files]
+
     def shard_files(self, language: str) -> list[str]:
         count = self.study.shapley.shards
         return [f"{self.results}/shards/{language}/{index}.npz" for index in range(count) if count > 1]
