@@ -1,14 +1,14 @@
 PYTHON ?= python3
 BIN := .venv/bin
-# The folder with train-en.tsv and dev-zh.tsv, for `make bench`.
+# The folder with train-en.tsv, dev-zh.tsv, dev-hi.tsv and test-hi.tsv, for `make bench`.
 UDPOS ?= ../shared/data/udpos
 # XLM-R base, tuned for tagging. `make bench` trains it when it is missing.
 CHECKPOINT ?= results/udpos/checkpoint
 
-.PHONY: run test quick install lint bench docs
+.PHONY: run test quick install lint bench docs lock
 
 run: install
-	$(BIN)/snakemake --cores 8 --resources gpu=1
+	$(BIN)/headprune run config.yaml
 
 test: install
 	$(BIN)/pytest --numprocesses 2 --dist loadfile
@@ -33,10 +33,18 @@ lint: install
 bench: install | $(CHECKPOINT)
 	$(BIN)/pip install --quiet --constraint envs/constraints.txt --editable '.[bench]'
 	$(BIN)/python benchmarks/speed.py '$(CHECKPOINT)' '$(UDPOS)/dev-zh.tsv'
+	$(BIN)/python benchmarks/study.py '$(CHECKPOINT)' '$(UDPOS)'
 
 results/udpos/checkpoint:
 	$(BIN)/headprune run examples/udpos.yaml $@ --config 'data={folder: "$(UDPOS)"}' 'languages=[zh]'
 
 docs: install
 	$(BIN)/python -m headprune.study.reference > docs/configuration.md
+	$(BIN)/python -m headprune.models.reference docs/limits.md
 	$(BIN)/snakemake results/demo/summary.tsv --rulegraph | dot -Tsvg -Grankdir=LR > docs/rulegraph.svg
+
+# Pins the newest versions that pyproject.toml allows, from an environment of their own.
+lock:
+	$(PYTHON) -m venv --clear .venv/locking
+	.venv/locking/bin/pip install --quiet '.[dev,bench,slurm]'
+	.venv/locking/bin/python envs/lock.py

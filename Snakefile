@@ -4,33 +4,40 @@ import re
 from pathlib import Path
 
 from headprune.methods.table import METHODS, RANKINGS, method_of
-from headprune.workflow.commands import arguments, command, prepare_jobs
+from headprune.workflow.commands import arguments, command, memory_mb, prepare_jobs, rerun_what_is_stale
+from headprune.workflow.locks import announce
 from headprune.workflow.parts import report_parts
 from headprune.workflow.plan import plan_or_exit
+from headprune.workflow.status import keep_it_brief
 from headprune.workflow.terminal import final_summary
 
 plan = plan_or_exit(workflow.overwrite_configfiles, workflow.config_settings.config, Path(workflow.basedir))
 prepare_jobs(plan, workflow)
 study = plan.study
 RESULTS = plan.results
+ALL_LANGUAGES = [*study.languages, *study.unlabelled_languages]
 ENVIRONMENT = str(Path(workflow.basedir, "envs", "headprune.yaml"))
+# Weights that are stored in 16 bits double in fp32. Training adds gradients and Adam's two moments.
+TO_RUN, TO_TRAIN = memory_mb(8000, copies=3), memory_mb(16000, copies=10)
 
 
 wildcard_constraints:
-    lang="|".join(re.escape(language) for language in dict.fromkeys([*study.languages, study.source_language])),
+    lang="|".join(re.escape(language) for language in dict.fromkeys([*ALL_LANGUAGES, study.source_language])),
     scorer="|".join(name for name in RANKINGS if not METHODS[name].has_own_rule),
     baseline="|".join(name for name in RANKINGS if name != "shapley" and not METHODS[name].pools),
     # A pattern that matches nothing stands in where the study has no such option.
     trained="|".join(map(re.escape, plan.options.trained)) or "(?!)",
     budget="|".join(map(re.escape, plan.options.budgets)) or "(?!)",
-    exported="|".join(map(re.escape, dict.fromkeys([*RANKINGS, *plan.options.quick, *plan.options.trained]))),
+    exported="|".join(
+        map(re.escape, dict.fromkeys([*RANKINGS, *plan.options.quick, *plan.options.trained, "transferred"]))
+    ),
     soft="soft|soft_random",
     penalty=r"[0-9.e+-]+",
     steering="off_target|conflict",
     shard=r"\d+",
     reseed=r"\d+",
     analysis="zero_shot|transfer|curves|control|soft_mask",
-    chart="gains|choices|transfer|curves|correlation|perplexity|language_heads",
+    chart="gains|shipping|choices|transfer|curves|correlation|perplexity|language_heads",
     pruning="targeted|zero_shot",
 
 
@@ -51,9 +58,14 @@ if not study.generates:
     include: "rules/shipping.smk"
 
 
-if any(METHODS[method].pools for method in study.methods):
+if study.pools:
 
     include: "rules/pooling.smk"
+
+
+if study.unlabelled_languages:
+
+    include: "rules/unlabelled.smk"
 
 
 if study.lahis:
@@ -85,9 +97,17 @@ rule export:
     input:
         expand(
             f"{RESULTS}/export/{{lang}}",
-            lang=study.languages_for("soft_mask") if study.export == "soft" else study.languages,
+            lang=study.languages_for("soft_mask") if study.export == "soft" else ALL_LANGUAGES,
         ),
 
 
+rerun_what_is_stale(plan, workflow)
+keep_it_brief(workflow, plan)
+
+
+onstart:
+    announce(is_local=not workflow.non_local_exec)
+
+
 onsuccess:
-    print(final_summary(plan, {job.rule.name for job in workflow.dag.jobs}))
+    print(final_summary(plan, workflow))

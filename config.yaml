@@ -7,7 +7,7 @@ model: sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2 # a Hub id or
 # Leave this out for a model that is already fine-tuned.
 finetune: { steps: 180, learning_rate: 2.0e-4, batch_size: 10 }
 source_language: en
-languages: [en, zh, es]
+languages: [en, hi] # examples/demo also has es and zh
 
 data:
   train: examples/demo/train-en.tsv
@@ -19,3 +19,6 @@ test_size: null # null: all of it
 methods: [shapley, gradient, random]
 # Fewer draws than the defaults: with 80 sentences, more would mostly repeat them.
 shapley: { samples: 160, screen_samples: 320 }
+# Also a model with half of the layers' FLOPs for each language, exported to ONNX and timed.
+compact: { flops: 0.5, steps: 64 }
+tuned_gates: null

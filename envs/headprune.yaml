@@ -16,6 +16,7 @@ dependencies:
       - onnxruntime==1.32.0
       - openpyxl==3.1.5
       - pandas==3.1.2
+      - peft==0.22.0
       - py3langid==0.4.0
       - pyarrow==27.0.0
       - pydantic==2.14.4

@@ -76,6 +76,7 @@ rule evaluate_curves:
     threads: study.compute.threads
     resources:
         gpu=study.compute.gpus,
+        mem_mb=TO_RUN,
     params:
         settings=lambda wildcards: plan.test_settings(
             wildcards.lang, "methods", "seed", points=study.analyses.curve_points, size=study.analyses.curve_examples
@@ -101,6 +102,7 @@ rule train_control:
     threads: study.compute.threads
     resources:
         gpu=study.compute.gpus,
+        mem_mb=TO_TRAIN,
     params:
         settings=lambda wildcards: plan.control_settings(wildcards.lang),
         arguments=arguments(),
@@ -127,6 +129,7 @@ rule evaluate_control:
     threads: study.compute.threads
     resources:
         gpu=study.compute.gpus,
+        mem_mb=TO_RUN,
     params:
         settings=lambda wildcards: plan.test_settings(wildcards.lang),
         arguments=arguments(),

@@ -19,6 +19,7 @@ rule fit_quick_options:
     threads: study.compute.threads
     resources:
         gpu=study.compute.gpus,
+        mem_mb=TO_RUN,
     params:
         settings=lambda wildcards: plan.option_settings(wildcards.lang, options=plan.options.quick),
         arguments=arguments(),
@@ -86,7 +87,9 @@ rule tabulate_choices:
     """Bootstrap every option's gain, and mark the chosen ones."""
     input:
         choices=expand(f"{RESULTS}/choices/{{lang}}.json", lang=study.languages),
-        outcomes=[path for lang in study.languages for path in plan.options.outcome_files(RESULTS, lang)],
+        outcomes=[path for lang in study.languages for path in plan.options.outcome_files(RESULTS, lang)]
+        + expand(f"{RESULTS}/choices/outcomes/transferred/{{lang}}.parquet", lang=plan.tested_unlabelled),
+        transferred=expand(f"{RESULTS}/masks/transferred/{{lang}}.json", lang=study.unlabelled_languages),
     output:
         table=f"{RESULTS}/choices.tsv",
         beyond_bias=f"{RESULTS}/analyses/beyond_bias.tsv" if plan.options.given else [],
@@ -98,7 +101,7 @@ rule tabulate_choices:
         ENVIRONMENT
     params:
         settings=lambda wildcards: plan.settings(
-            "statistics", "languages", "metric", "bootstrap", "seed", files=plan.options.files
+            "statistics", "languages", "unlabelled_languages", "metric", "bootstrap", "seed", files=plan.options.files
         ),
         arguments=arguments(),
     shell:

@@ -4,7 +4,7 @@
 rule read_train:
     """Read a language's training examples."""
     input:
-        files=lambda wildcards: plan.files("train", wildcards.lang),
+        files=lambda wildcards: ancient(plan.files("train", wildcards.lang)),
     output:
         train=f"{RESULTS}/examples/train/{{lang}}.parquet",
     log:
@@ -46,7 +46,7 @@ rule sample_dev:
     """Draw the examples that heads are scored on."""
     input:
         names=f"{RESULTS}/labels.json",
-        files=lambda wildcards: plan.files("dev", wildcards.lang),
+        files=lambda wildcards: ancient(plan.files("dev", wildcards.lang)),
     output:
         dev=f"{RESULTS}/examples/dev/{{lang}}.parquet",
     log:
@@ -67,7 +67,7 @@ rule sample_test:
     """Take the examples that masks are tested on."""
     input:
         names=f"{RESULTS}/labels.json",
-        files=lambda wildcards: plan.files("test", wildcards.lang),
+        files=lambda wildcards: ancient(plan.files("test", wildcards.lang)),
         seen=lambda wildcards: plan.seen_examples(wildcards.lang),
     output:
         test=f"{RESULTS}/examples/test/{{lang}}.parquet",
@@ -80,7 +80,11 @@ rule sample_test:
         ENVIRONMENT
     params:
         settings=lambda wildcards: plan.data_settings(
-            "test", wildcards.lang, "test_size", "seed", carved_size=plan.carved_size
+            "test",
+            wildcards.lang,
+            "test_size",
+            "seed",
+            carved_size=plan.carved_size if wildcards.lang in study.languages else None,
         ),
         arguments=arguments(),
     shell:

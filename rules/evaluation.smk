@@ -18,6 +18,7 @@ rule evaluate:
     threads: study.compute.threads
     resources:
         gpu=study.compute.gpus,
+        mem_mb=TO_RUN,
     params:
         settings=lambda wildcards: plan.test_settings(wildcards.lang, "methods", size=None),
         arguments=arguments(),
@@ -45,6 +46,7 @@ rule diagnose:
     threads: study.compute.threads
     resources:
         gpu=study.compute.gpus,
+        mem_mb=TO_RUN,
     params:
         settings=lambda wildcards: plan.test_settings(wildcards.lang, "metric"),
         arguments=arguments(),

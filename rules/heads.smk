@@ -107,6 +107,7 @@ rule trace_attention:
     threads: study.compute.threads
     resources:
         gpu=study.compute.gpus,
+        mem_mb=TO_RUN,
     params:
         settings=lambda wildcards: plan.settings(
             "analyses",

@@ -15,6 +15,7 @@ rule train_l0:
     threads: study.compute.threads
     resources:
         gpu=study.compute.gpus,
+        mem_mb=TO_TRAIN,
     params:
         settings=lambda wildcards: plan.settings(
             "finetune",

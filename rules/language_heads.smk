@@ -39,6 +39,7 @@ rule measure_perplexity:
     threads: study.compute.threads
     resources:
         gpu=study.compute.gpus,
+        mem_mb=TO_RUN,
     params:
         settings=lambda wildcards: plan.test_settings(wildcards.lang, "seed"),
         arguments=arguments(),

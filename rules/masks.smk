@@ -15,6 +15,7 @@ rule select_mask:
     threads: study.compute.threads
     resources:
         gpu=study.compute.gpus,
+        mem_mb=TO_RUN,
     params:
         settings=lambda wildcards: plan.dev_settings("masks", wildcards.lang, "selection", "metric"),
         arguments=arguments(),
@@ -62,6 +63,7 @@ rule fit_mask:
     threads: study.compute.threads
     resources:
         gpu=study.compute.gpus,
+        mem_mb=TO_RUN,
     params:
         settings=lambda wildcards: plan.option_settings(
             wildcards.lang, method=method_of(wildcards.trained), options=plan.options.trained[wildcards.trained]

@@ -10,8 +10,8 @@ rule fetch_model:
     conda:
         ENVIRONMENT
     params:
-        settings=lambda wildcards: plan.settings("data", "revision", "allow_pickle", **plan.model),
-        arguments=arguments(),
+        settings=lambda wildcards: plan.settings("model", "revision", "allow_pickle", **plan.model),
+        arguments=arguments(held=plan.held_model_files),
     shell:
         command("model/fetch_model")
 
@@ -35,6 +35,7 @@ if study.finetune:
         threads: study.compute.threads
         resources:
             gpu=study.compute.gpus,
+            mem_mb=TO_TRAIN,
         params:
             settings=lambda wildcards: plan.settings(
                 "finetune", "finetune", "seed", encoding=plan.unweighted_encoding(study.source_language)
@@ -57,6 +58,8 @@ rule describe_model:
         f"{RESULTS}/benchmarks/describe_model.tsv"
     conda:
         ENVIRONMENT
+    resources:
+        mem_mb=TO_RUN,
     params:
         settings=lambda wildcards: plan.settings("finetune", "task"),
         arguments=arguments(),
@@ -68,7 +71,7 @@ rule export_model:
     """Fold a language's mask into a checkpoint that loads without headprune."""
     input:
         checkpoint=plan.checkpoint,
-        mask=f"{RESULTS}/masks/{study.export or study.main_method}/{{lang}}.json",
+        mask=lambda wildcards: f"{RESULTS}/masks/{plan.shipped_mask(wildcards.lang)}.json",
     output:
         folder=directory(f"{RESULTS}/export/{{lang}}"),
     log:
@@ -77,6 +80,8 @@ rule export_model:
         f"{RESULTS}/benchmarks/export_model/{{lang}}.tsv"
     conda:
         ENVIRONMENT
+    resources:
+        mem_mb=TO_RUN,
     params:
         settings=lambda wildcards: plan.settings("masks", "task"),
         arguments=arguments(),

@@ -35,6 +35,7 @@ rule select_pooled:
     threads: study.compute.threads
     resources:
         gpu=study.compute.gpus,
+        mem_mb=TO_RUN,
     params:
         settings=lambda wildcards: plan.dev_settings("masks", study.languages[0], "selection", "metric"),
         arguments=arguments(),

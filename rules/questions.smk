@@ -5,8 +5,9 @@ rule split_questions:
     """Set training questions aside, and hold out those on paragraphs that nothing has used."""
     input:
         scored=f"{RESULTS}/examples/dev/{{lang}}.parquet",
-        files=lambda wildcards: plan.files("dev_questions", wildcards.lang)
-        + plan.files("test_questions", wildcards.lang),
+        files=lambda wildcards: ancient(
+            plan.files("dev_questions", wildcards.lang) + plan.files("test_questions", wildcards.lang)
+        ),
     output:
         train=f"{RESULTS}/examples/training_questions/{{lang}}.parquet",
         test=f"{RESULTS}/examples/test_questions/{{lang}}.parquet",
@@ -49,6 +50,7 @@ rule steer:
     threads: study.compute.threads
     resources:
         gpu=study.compute.gpus,
+        mem_mb=TO_RUN,
     params:
         settings=lambda wildcards: plan.test_settings(
             wildcards.lang,

@@ -1,7 +1,7 @@
 rule read_trees:
     """Read a language's dependency trees."""
     input:
-        files=lambda wildcards: plan.files("trees", wildcards.lang),
+        files=lambda wildcards: ancient(plan.files("trees", wildcards.lang)),
     output:
         trees=f"{RESULTS}/examples/trees/{{lang}}.json",
     log:
@@ -37,6 +37,7 @@ rule detect_roles:
     threads: study.compute.threads
     resources:
         gpu=study.compute.gpus,
+        mem_mb=TO_RUN,
     params:
         settings=lambda wildcards: plan.settings(
             "analyses",

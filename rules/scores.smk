@@ -16,6 +16,7 @@ rule shapley:
     threads: study.compute.threads
     resources:
         gpu=study.compute.gpus,
+        mem_mb=TO_RUN,
     params:
         settings=lambda wildcards: plan.shapley_settings(wildcards.lang),
         arguments=arguments(ledger="shapley"),
@@ -65,6 +66,8 @@ rule score_heads:
     """Score heads by a method that gives each one number, such as the gradient's size."""
     input:
         checkpoint=plan.checkpoint,
+        # No head is scored before the checkpoint has passed its checks.
+        card=f"{RESULTS}/model.json",
         dev=f"{RESULTS}/examples/dev/{{lang}}.parquet",
     output:
         scores=f"{RESULTS}/scores/{{scorer}}/{{lang}}.parquet",
@@ -77,6 +80,7 @@ rule score_heads:
     threads: study.compute.threads
     resources:
         gpu=study.compute.gpus,
+        mem_mb=TO_RUN,
     params:
         settings=lambda wildcards: plan.method_settings("scores", wildcards.scorer, wildcards.lang),
         arguments=arguments(),

@@ -14,6 +14,8 @@ rule export_onnx:
         f"{RESULTS}/benchmarks/export_onnx/{{exported}}/{{lang}}.tsv"
     conda:
         ENVIRONMENT
+    resources:
+        mem_mb=TO_RUN,
     params:
         settings=lambda wildcards: plan.export_settings(wildcards.lang),
         arguments=arguments(),
@@ -88,6 +90,8 @@ rule evaluate_export:
         f"{RESULTS}/benchmarks/evaluate_export/{{budget}}/{{lang}}.tsv"
     conda:
         ENVIRONMENT
+    resources:
+        mem_mb=TO_RUN,
     params:
         settings=lambda wildcards: plan.settings("evaluation", encoding=plan.unweighted_encoding(wildcards.lang)),
         arguments=arguments(),
@@ -97,4 +101,4 @@ rule evaluate_export:
 
 rule onnx:
     input:
-        expand(f"{RESULTS}/onnx/{study.export or study.main_method}/{{lang}}", lang=study.languages),
+        [f"{RESULTS}/onnx/{plan.shipped_mask(lang)}" for lang in ALL_LANGUAGES],

@@ -31,6 +31,7 @@ RELATIVE = {
     "position_biased_input": False,
     "pooler_hidden_size": 32,
 }
+SPECIAL = {"bos_token_id": 0, "cls_token_id": 0, "eos_token_id": 2, "sep_token_id": 2}
 # name: (model type, config, the output projection of layer {})
 ARCHITECTURES = {
     "bert": ("bert", SIZES, "bert.encoder.layer.{}.attention.output.dense"),
@@ -41,6 +42,13 @@ ARCHITECTURES = {
         {"dim": 32, "n_layers": LAYERS, "n_heads": HEADS, "hidden_dim": 48},
         "distilbert.transformer.layer.{}.attention.out_lin",
     ),
+    "camembert": ("camembert", SIZES, "roberta.encoder.layer.{}.attention.output.dense"),
+    "electra": ("electra", SIZES | {"embedding_size": 16}, "electra.encoder.layer.{}.attention.output.dense"),
+    "rembert": ("rembert", SIZES | {"input_embedding_size": 16}, "rembert.encoder.layer.{}.attention.output.dense"),
+    "xlm-roberta-xl": ("xlm-roberta-xl", SIZES, "roberta.encoder.layer.{}.attention.output.dense"),
+    "mpnet": ("mpnet", SIZES, "mpnet.encoder.layer.{}.attention.attn.o"),
+    "modernbert": ("modernbert", SIZES | SPECIAL | {"local_attention": 4}, "model.layers.{}.attn.Wo"),
+    "eurobert": ("eurobert", SIZES | SPECIAL | {"mask_token_id": 3}, "model.layers.{}.self_attn.o_proj"),
     "deberta-v3": (
         "deberta-v2",
         SIZES | RELATIVE | {"position_buckets": 8, "share_att_key": True, "norm_rel_ebd": "layer_norm"},
@@ -57,7 +65,8 @@ ARCHITECTURES = {
         "deberta.encoder.layer.{}.attention.output.dense",
     ),
 }
-CUTTABLE = [name for name in ARCHITECTURES if not name.startswith("deberta")]
+HOOKED = ["xlm-roberta-xl", "mpnet", "modernbert", "eurobert", "deberta-v2-conv"]
+CUTTABLE = [name for name in ARCHITECTURES if not name.startswith("deberta") and name not in HOOKED]
 WORDS = [first + second for first in "bdklmn" for second in "aeiou"]
 TOKENS = [
     "<s>",

@@ -21,6 +21,8 @@ _BART = {"d_model": 32, "encoder_layers": 2, "decoder_layers": 3, "max_position_
     for side in ("encoder", "decoder")
     for name, size in (("attention_heads", 4), ("ffn_dim", 48))
 }
+_IDS = {"vocab_size": len(tiny.TOKENS), "bos_token_id": 0, "pad_token_id": 1, "eos_token_id": 2}
+_VISION = tiny.SIZES | {"num_hidden_layers": 1, "image_size": 16, "patch_size": 4}
 
 
 def _paths(*stacks):
@@ -43,23 +45,35 @@ DECODERS = {
     **dict.fromkeys(
         ("llama", "mistral", "qwen2", "qwen3", "cohere", "gemma", "gemma2", "gemma3_text"), (_LLAMA, _LLAMA_PATHS)
     ),
+    **dict.fromkeys(("phi3", "olmo2", "granite", "smollm3"), (tiny.SIZES | {"num_key_value_heads": 2}, _LLAMA_PATHS)),
+    "mixtral": (_LLAMA | {"num_local_experts": 3}, _LLAMA_PATHS),
+    "qwen3_moe": (_LLAMA | {"num_experts": 3, "num_experts_per_tok": 2, "moe_intermediate_size": 16}, _LLAMA_PATHS),
+    "gemma3": (
+        {"text_config": _LLAMA | _IDS, "vision_config": _VISION, "mm_tokens_per_image": 4},
+        _paths(("model.language_model.layers.{}.self_attn.o_proj", 3)),
+    ),
+    "gpt_neox": (tiny.SIZES, _paths(("gpt_neox.layers.{}.attention.dense", 3))),
+    "bloom": ({"hidden_size": 32, "n_layer": 3, "n_head": 4}, _paths(("transformer.h.{}.self_attention.dense", 3))),
+    "xglm": (
+        {"d_model": 32, "num_layers": 3, "attention_heads": 4, "ffn_dim": 48},
+        _paths(("model.layers.{}.self_attn.out_proj", 3)),
+    ),
     "cohere2": (tiny.SIZES | {"num_key_value_heads": 2}, _LLAMA_PATHS),
     "gpt2": ({"n_embd": 32, "n_layer": 3, "n_head": 4}, _paths(("transformer.h.{}.attn.c_proj", 3))),
 }
 TRANSLATORS = {
     **dict.fromkeys(("t5", "mt5"), (_T5 | {"decoder_start_token_id": 1}, _T5_PATHS)),
-    **dict.fromkeys(("marian", "bart", "mbart"), (_BART | {"decoder_start_token_id": 2}, _BART_PATHS)),
+    **dict.fromkeys(("marian", "bart", "mbart", "m2m_100"), (_BART | {"decoder_start_token_id": 2}, _BART_PATHS)),
 }
 ARCHITECTURES = DECODERS | TRANSLATORS
 LANGUAGES = {"en": tiny.WORDS[:10], "de": tiny.WORDS[10:20], "es": tiny.WORDS[20:]}
 LANGUAGE_HEADS, GENERAL_HEAD = {"en": (0, 1), "de": (1, 3), "es": (2, 0)}, (1, 0)
 
 
-def model(name, seed=0, **changes):
-    ids = {"vocab_size": len(tiny.TOKENS), "bos_token_id": 0, "pad_token_id": 1, "eos_token_id": 2}
-    config = transformers.AutoConfig.for_model(name, **(ARCHITECTURES[name][0] | ids | changes))
+def model(name, seed=0, auto=None, **changes):
+    config = transformers.AutoConfig.for_model(name, **(ARCHITECTURES[name][0] | _IDS | changes))
     torch.manual_seed(seed)
-    auto = transformers.AutoModelForCausalLM if name in DECODERS else transformers.AutoModelForSeq2SeqLM
+    auto = auto or (transformers.AutoModelForCausalLM if name in DECODERS else transformers.AutoModelForSeq2SeqLM)
     return tiny.scrambled(auto.from_config(config))
 
 
@@ -100,7 +114,9 @@ def stock_loss(stock, example):
     if not example.labels:
         return stock(tokens[:, :-1], labels=tokens[:, :-1]).loss, tokens.shape[1] - 2
     labels = tiny.tokenizer()(example.labels[0], return_tensors="pt")["input_ids"]
-    return stock(tokens, labels=labels).loss, labels.shape[1]
+    # The first target is a special token that is given, and so not scored.
+    logits = stock(tokens, labels=labels).logits
+    return torch.nn.functional.cross_entropy(logits[0, 1:], labels[0, 1:]), labels.shape[1] - 1
 
 
 def planted_decoder():

@@ -7,25 +7,21 @@ keep-going: true
 rerun-incomplete: true
 # A retry continues from the saved sampling or training state, with more memory and time.
 retries: 2
+scheduler: greedy
 
 # No `resources: gpu=1` here: that would allow one GPU job on the whole cluster.
 default-resources:
   mem_mb: 4000 * attempt
   runtime: 15 * attempt
 
+# A rule that loads the model asks for memory by the model's size.
 set-resources:
-  finetune: &train { mem_mb: 16000 * attempt, runtime: 240 * attempt }
+  finetune: &train { runtime: 240 * attempt }
   train_l0: *train
-  train_control: &control { mem_mb: 16000 * attempt, runtime: 60 * attempt }
+  train_control: &control { runtime: 60 * attempt }
   score_control: *control
   evaluate_control: *control
-  describe_model: &load { mem_mb: 8000 * attempt }
-  export_model: *load
-  export_onnx: *load
-  export_whole: *load
-  export_compact: *load
-  export_l0: *load
-  shapley: &sample { mem_mb: 8000 * attempt, runtime: 120 * attempt }
+  shapley: &sample { runtime: 120 * attempt }
   shapley_screen: *sample
   shapley_shard: *sample
   reseed_shapley: *sample
@@ -35,9 +31,13 @@ set-resources:
   steer: *sample
   train_soft_mask: *sample
   fit_mask: *sample
-  score_heads: &forward { mem_mb: 8000 * attempt, runtime: 60 * attempt }
+  score_heads: &forward { runtime: 60 * attempt }
   select_mask: *forward
   reseed_mask: *forward
+  select_pooled: *forward
+  select_shrunk: *forward
+  leave_out: *forward
+  evaluate_transferred: *forward
   evaluate: *forward
   fit_quick_options: *forward
   evaluate_options: *forward

@@ -12,9 +12,20 @@ if TYPE_CHECKING:
     from headprune.artifacts.masks import Mask
     from headprune.artifacts.scores import HeadScores
     from headprune.errors import InputError
+    from headprune.models.declaring import declare_architecture
     from headprune.models.masking import apply_mask, apply_masks
 
-__all__ = ["Example", "Gain", "HeadScores", "InputError", "Mask", "Pruner", "apply_mask", "apply_masks"]
+__all__ = [
+    "Example",
+    "Gain",
+    "HeadScores",
+    "InputError",
+    "Mask",
+    "Pruner",
+    "apply_mask",
+    "apply_masks",
+    "declare_architecture",
+]
 
 # Imported on first use, so that parsing the Snakefile never imports torch.
 _HOMES = {
@@ -26,6 +37,7 @@ _HOMES = {
     "Pruner": "api",
     "apply_mask": "models.masking",
     "apply_masks": "models.masking",
+    "declare_architecture": "models.declaring",
 }
 
 

@@ -1,19 +1,17 @@
 """Scoring, selecting and evaluating without Snakemake."""
 
-import os
-from collections.abc import Iterator, Sequence
+import logging
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, fields, replace
-from typing import Any, TypeAlias
+from typing import Any
 
 from transformers import PreTrainedModel, PreTrainedTokenizerBase
 
-from headprune.artifacts.examples import Example, Examples
-from headprune.artifacts.files import StrPath
 from headprune.artifacts.masks import Mask
 from headprune.artifacts.outcomes import Condition
 from headprune.artifacts.scores import HeadScores
-from headprune.config.data import Section, Source
+from headprune.config.data import Section, Source, Split
 from headprune.config.options import (
     Bootstrap,
     Encoding,
@@ -24,26 +22,30 @@ from headprune.config.options import (
 )
 from headprune.data.labels import match_labels
 from headprune.errors import InputError, suggestion
+from headprune.evaluation.diagnostics import coverage, unknown_text
 from headprune.evaluation.significance import summarise
 from headprune.evaluation.testing import evaluate_masks
 from headprune.games.loading import game_of
 from headprune.games.method_input import MethodInput
 from headprune.games.model_game import ModelGame
+from headprune.given_data import Data, read_given
 from headprune.methods.running import fit_mask, rank_heads
 from headprune.methods.table import METHODS, RANKINGS
 from headprune.metrics.table import check_labels
+from headprune.models.adapters import unwrapped
 from headprune.models.anatomy import identity_of
 from headprune.models.checkpoints import output_names
 from headprune.models.corpus import Corpus
 from headprune.models.devices import pick_dtype
 from headprune.models.families import family_of
 from headprune.models.masking import MaskLike, check_owner, checked_masks
+from headprune.models.vetting import check_one_label, vet
 from headprune.selection.rules import select
 from headprune.study.loading import validated
-from headprune.tasks import LANGUAGE_MODELING, TASKS, task_of_class
+from headprune.tasks import LANGUAGE_MODELING, TASKS, TRANSLATION, task_of_class
 from headprune.tasks.task import Task
 
-Data: TypeAlias = StrPath | Sequence[Example]
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -60,9 +62,12 @@ class Gain:
 
 
 class Pruner:
-    """A fine-tuned encoder or a language model, and its tokenizer. The model is never moved or changed.
+    """A fine-tuned classifier, a language model or a translator, and its tokenizer. The model may be a `PeftModel`, and
+    is never moved or changed.
 
-    Data is a file's path or a list of examples, and is used whole.
+    Data is a `datasets.Dataset`, a DataFrame, a file's path, or a list of dicts, of paths or of `Example`s. It is used
+    whole. `columns` and `label_map` are as in the config's `data`. `language` picks rows where there is a language
+    column, and is a translator's target.
     """
 
     def __init__(
@@ -74,15 +79,32 @@ class Pruner:
         label_piece: LabelPiece = "first",
         max_length: int | None = None,
         seed: int = 0,
+        columns: Mapping[str, str | int] | None = None,
+        label_map: Mapping[Any, Any] | None = None,
+        language: str = "",
+        source_language: str = "en",
+        prompt: str | None = None,
     ) -> None:
+        model = unwrapped(model)
         task = self._task = _task_of(model)
         metric = metric or task.metrics[0]
         if metric not in task.metrics:
             raise InputError(f"There is no metric '{metric}' for {task.name}. {suggestion(metric, task.metrics)}")
+        if task.translates and not language:
+            raise InputError("A translator needs its target: pass language=, and source_language= unless that is 'en'.")
+        if prompt is not None and not (task.translates and "{text}" in prompt):
+            raise InputError("`prompt` is for translators, and needs {text} where the sentence belongs.")
+        check_one_label(model.config, task.name)
         check_labels(metric, output_names(model))
+        for warning in vet(model, tokenizer):
+            log.warning("Warning: %s", warning)
         self._model, self._tokenizer, self._metric, self._seed = model, tokenizer, metric, seed
+        languages = {"language": language, "source_language": source_language}
         options = {"max_length": max_length, "label_piece": label_piece, "balanced": metric == "macro_f1"}
+        options |= {**languages, "prompt": prompt} if task.translates else {}
         self._encoding = validated(Encoding, {"task": task.name, **options})
+        reading = {"split": "dev", "format": {"columns": columns or {}}, "label_map": label_map or {}}
+        self._source = validated(Source, languages | reading)
 
     def score(self, dev: Data, method: str = "shapley", **options: Any) -> HeadScores:
         """Score every head. `options` are the keys of the method's block of the config, or else of `shapley`."""
@@ -125,7 +147,7 @@ class Pruner:
     def evaluate(self, mask: MaskLike, test: Data, *, precision: Precision = "fp32") -> Gain:
         """Compare the model under a mask with the unpruned model."""
         found = self._as_mask(mask)
-        with self._game(test, precision) as game:
+        with self._game(test, precision, "test") as game:
             outcomes = evaluate_masks(game, "", {Condition("mask", "", found.pruned): replace(found, replicates=())})
         (row,) = summarise([outcomes], self._metric, Bootstrap(), self._seed).to_dict("records")
         return Gain(**{field.name: row[field.name] for field in fields(Gain)})
@@ -143,12 +165,14 @@ class Pruner:
         return found
 
     @contextmanager
-    def _game(self, data: Data, precision: Precision) -> Iterator[ModelGame]:
+    def _game(self, data: Data, precision: Precision, split: Split = "dev") -> Iterator[ModelGame]:
         model = self._model
-        examples = self._read(data)
+        examples = read_given(data, self._task, self._source.model_copy(update={"split": split}))
         if not self._task.generates:
             examples = match_labels(examples, output_names(model))
         corpus = Corpus(model, self._tokenizer, examples.items, self._encoding)
+        for notice in [*examples.notices, *unknown_text(split, coverage(examples, corpus))]:
+            log.warning("Notice: %s", notice)
         training = [(module, module.training) for module in model.modules()]
         learning = [(weight, weight.requires_grad) for weight in model.parameters()]
         model.eval().requires_grad_(False)
@@ -160,26 +184,12 @@ class Pruner:
             for weight, flag in learning:
                 weight.requires_grad_(flag)
 
-    def _read(self, data: Data) -> Examples:
-        if isinstance(data, (str, os.PathLike)):
-            return self._task.read(Source(language="", split="dev", files=[os.fspath(data)]))
-        if not data:
-            raise InputError("The list of examples is empty.")
-        items = []
-        for index, example in enumerate(data):
-            texts, labels, origin = example.texts, example.labels, example.origin or f"example {index}"
-            if isinstance(texts, str) or isinstance(labels, str) or not self._task.fits(len(texts), len(labels)):
-                raise InputError(f"{origin}: give {self._task.shape}, the texts and the labels each as a tuple.")
-            items.append(Example(tuple(texts), tuple(map(str, labels)), origin))
-        return Examples(items)
-
 
 def _task_of(model: PreTrainedModel) -> Task:
     kind = family_of(model.config.model_type).kind
-    if kind == "encoder-decoder":
-        raise InputError("Pruner takes encoders and decoders. Score an encoder-decoder with the task translation.")
-    task = LANGUAGE_MODELING if kind == "decoder" and model.can_generate() else task_of_class(type(model).__name__)
-    if task and task.kind == kind:
+    writing = {"decoder": LANGUAGE_MODELING, "encoder-decoder": TRANSLATION}.get(kind)
+    task = writing if writing and model.can_generate() else task_of_class(type(model).__name__)
+    if task and task.suits(kind):
         return task
-    classes = " or ".join(dict.fromkeys(task.auto_class for task in TASKS.values() if task.kind == kind))
-    raise InputError(f"{type(model).__name__} has no task head to score. Load the model with {classes}.")
+    classes = " or ".join(dict.fromkeys(task.auto_class for task in TASKS.values() if task.suits(kind)))
+    raise InputError(f"{type(model).__name__} has no task head that headprune scores. Load the model with {classes}.")

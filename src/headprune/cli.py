@@ -2,41 +2,80 @@
 
 import argparse
 import os
+import re
+import shlex
 import sys
 from importlib.metadata import version
+from itertools import takewhile
 from pathlib import Path
 
-from headprune.errors import InputError
+from headprune.errors import InputError, suggestion
+from headprune.runtime.progress import BRIEF
 from headprune.study.loading import load_study
+from headprune.study.schema import Study
+from headprune.workflow.locks import forget_owners, is_locked, release_if_orphaned
 
 _PACKAGE = Path(__file__).parent
 
 
+# With these, Snakemake's own output is what the user asked for.
+_ASKS_SNAKEMAKE = re.compile(
+    r"-[a-zA-Z]*[nphSDl][a-zA-Z]*|--(dry-?run|printshellcmds|help|dag|d3dag|rulegraph|filegraph|lint|list.*|.*summary|report|"
+    r"unlock|touch|delete-.*|cleanup-.*|debug.*|conda-create-envs-only|logger)"
+)
+
+
 def main() -> None:
-    parser = argparse.ArgumentParser(
-        prog="headprune", description="Switch off the attention heads that hurt a language."
-    )
-    parser.add_argument("--version", action="version", version=version("headprune"))
-    commands = parser.add_subparsers(dest="command", required=True)
-    commands.add_parser("init", help="write a commented config").add_argument(
-        "file", type=Path, nargs="?", default="config.yaml"
-    )
-    commands.add_parser("check", help="read the model and the data, and estimate the time").add_argument(
-        "file", type=Path
-    )
-    run_parser = commands.add_parser("run", help="run the workflow in the current folder")
-    run_parser.add_argument("file", type=Path)
-    run_parser.add_argument("options", nargs=argparse.REMAINDER, help="Snakemake's targets and options")
-    given = parser.parse_args()
+    parser = _parser()
+    # Whatever follows `run` and `export` is sorted out below, since most of it is Snakemake's.
+    takes_options = sys.argv[1:2] in (["run"], ["export"]) and sys.argv[2:3] not in ([], ["-h"], ["--help"])
+    given = argparse.Namespace(command=sys.argv[1]) if takes_options else parser.parse_args()
     try:
         if given.command == "init":
             _init(given.file)
         elif given.command == "check":
-            _check(given.file)
+            _check(*split_file([*(given.config or []), *([given.file] if given.file else [])]))
+        elif given.command == "compare":
+            _compare(given.folders, given.output)
+        elif given.command == "export":
+            _export(*split_file(sys.argv[2:]))
         else:
-            _run(given.file, given.options)
+            _run(*split_file(sys.argv[2:]))
     except InputError as error:
         sys.exit(f"headprune: {error}")
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(prog="headprune", description="Adapt a multilingual transformer to each language.")
+    parser.add_argument("--version", action="version", version=version("headprune"))
+    commands = parser.add_subparsers(dest="command", required=True)
+    init = commands.add_parser("init", help="write a commented config")
+    init.add_argument("file", type=Path, nargs="?", default="config.yaml")
+    check = commands.add_parser("check", help="read the model and the data, and estimate the time")
+    check.add_argument("file", nargs="?", help="the study's config")
+    check.add_argument("--config", nargs="+", metavar="KEY=VALUE", help="replace values of the config")
+    run = commands.add_parser("run", help="run the study in the current folder")
+    export = commands.add_parser("export", help="write checkpoints with their masks folded in")
+    for each in (run, export):
+        each.add_argument("file", help="the study's config")
+        each.add_argument("--verbose", action="store_true", help="show all that Snakemake says")
+    export.add_argument("language", nargs="?", help="only this one")
+    for each in (run, export):
+        each.add_argument("options", nargs="*", help="Snakemake's targets and options, such as --config KEY=VALUE")
+    compare = commands.add_parser("compare", help="mean gains and their spread over several seeds' results")
+    compare.add_argument("folders", type=Path, nargs="+", help="results/NAME of each run")
+    compare.add_argument("--output", type=Path, help="also write the table to this TSV file")
+    return parser
+
+
+def split_file(words: list[str]) -> tuple[Path, list[str]]:
+    """The config and the other words. It comes first, or else is the first YAML or JSON file among them."""
+    for place, word in enumerate(words):
+        is_first = place == 0 and not word.startswith("-") and "=" not in word
+        if is_first or (Path(word).suffix in (".yaml", ".yml", ".json") and "=" not in word):
+            # Snakemake's flags take any number of values, so what followed the file goes before them.
+            return Path(word), [*words[place + 1 :], *words[:place]]
+    raise InputError("Name the study's config, as in study.yaml. `headprune init` writes one to start from.")
 
 
 def _init(file: Path) -> None:
@@ -48,10 +87,23 @@ def _init(file: Path) -> None:
     print(f"Wrote {file}. Edit it, then: headprune check {file}")
 
 
-def _check(file: Path) -> None:
+def _study(file: Path, assignments: list[str]) -> Study:
+    """With values replaced as Snakemake's --config does it."""
+    if not assignments:
+        return load_study([file])
+    from snakemake.cli import parse_config
+
+    try:
+        overrides = parse_config(assignments)
+    except ValueError as error:
+        raise InputError(f"--config: {error}") from None
+    return load_study([file], overrides)
+
+
+def _check(file: Path, assignments: list[str]) -> None:
     from headprune.workflow.plan import Plan
 
-    plan = Plan(load_study([file]), [file])
+    plan = Plan(_study(file, assignments), [file])
     # Only now, so that a config error does not wait for torch.
     from headprune.workflow.checking import check_study
 
@@ -59,12 +111,58 @@ def _check(file: Path) -> None:
         raise InputError("\n".join(problems))
 
 
+def _compare(folders: list[Path], output: Path | None) -> None:
+    from headprune.artifacts.tables import write_table
+    from headprune.experiments.shapley.seeds import compare_runs
+    from headprune.metrics.table import METRICS
+
+    table, notices = compare_runs(folders)
+    if output:
+        write_table(output, table)
+    metric, scaled = METRICS.get(table.pop("metric")[0]), ["baseline", "delta", "sd", "ci_low", "ci_high"]
+    table[scaled] *= metric.scale if metric else 1
+    print(f"Test {metric.title if metric else 'scores'}, with 95% intervals between the runs:")
+    print(
+        table.round(2 if metric else 4).to_string(index=False, na_rep=""),
+        *(f"Notice: {each}" for each in notices),
+        sep="\n",
+    )
+
+
+def _export(file: Path, options: list[str]) -> None:
+    if not options or options[0].startswith("-"):
+        _run(file, ["export", *options])
+        return
+    language, *options = options
+    after_flag = options[options.index("--config") + 1 :] if "--config" in options else []
+    study = _study(file, list(takewhile(lambda word: not word.startswith("-"), after_flag)))
+    if language not in (known := [*study.languages, *study.unlabelled_languages]):
+        raise InputError(f"{file} has no language '{language}'. {suggestion(language, known)}")
+    _run(file, [f"results/{study.name}/export/{language}", *options])
+
+
+def _mind_the_lock(file: Path, options: list[str]) -> None:
+    if "--unlock" in options:
+        forget_owners()
+    elif is_locked() and release_if_orphaned():
+        print("The last run was killed. Its lock is released, and its work continues.", file=sys.stderr)
+    elif is_locked():
+        print(
+            "Another run has locked this folder. If it and its cluster jobs have all ended, type: "
+            f"headprune run {shlex.quote(str(file))} --unlock",
+            file=sys.stderr,
+        )
+
+
 def _run(file: Path, options: list[str]) -> None:
     if not file.is_file():
         raise InputError(f"{file} does not exist. `headprune init {file}` writes a config to start from.")
     # A wheel carries the workflow inside the package; a checkout has it at the top.
     home = next(folder for folder in (_PACKAGE / "bundled", _PACKAGE.parents[1]) if (folder / "Snakefile").exists())
-    options = with_defaults(options, home)
+    if not any(word == "--verbose" or _ASKS_SNAKEMAKE.fullmatch(word.partition("=")[0]) for word in options):
+        os.environ[BRIEF] = "terminal" if sys.stderr.isatty() else "piped"
+    _mind_the_lock(file, options)
+    options = with_defaults([word for word in options if word != "--verbose"], home)
     # The config goes last: its flag would swallow a target that followed it.
     command = [
         sys.executable,

@@ -1,4 +1,4 @@
-"""The one exception that users are meant to read."""
+"""The exceptions that users are meant to read."""
 
 from collections.abc import Iterable
 from difflib import get_close_matches
@@ -6,6 +6,10 @@ from difflib import get_close_matches
 
 class InputError(ValueError):
     """A config, data file, model or mask cannot be used. The message names the place and the cure."""
+
+
+class NotFoundError(InputError):
+    """The config names no data that exists. For a split that is optional, that is no fault."""
 
 
 def suggestion(word: str, known: Iterable[str]) -> str:

@@ -17,7 +17,11 @@ from headprune.models.relevance import relevance_rules
 from headprune.training.dropout import quick_dropout
 from headprune.training.hard_concrete import HardConcrete
 
-WITH_LRP = [*(name for name in tiny.ARCHITECTURES if not name.endswith("conv")), *tiny_text.TRANSLATORS]
+WITH_LRP = [
+    name
+    for name in [*(name for name in tiny.ARCHITECTURES if not name.endswith("conv")), *tiny_text.TRANSLATORS]
+    if name not in ("modernbert", "eurobert")
+]
 
 
 def model_and_inputs(name, task=tiny.TEXTS):

@@ -76,7 +76,7 @@ def test_a_folded_mask_gives_the_gated_logits(architecture):
 def test_the_fast_path_equals_the_plain_one(architecture, task, padded):
     model, items = tiny.model(architecture, task), tiny.examples(9, task)
     fast, plain = tiny.game(model, items, task), tiny.game(model, items, task, fast=False)
-    assert isinstance(fast.engine, HookedEngine if architecture.endswith("conv") else PackedEngine)
+    assert isinstance(fast.engine, HookedEngine if architecture in tiny.HOOKED else PackedEngine)
     fast.engine.pads |= padded
     random = np.random.default_rng(0)
     variants = np.tile(random.random((9, SIZE)) > 0.3, (5, 1, 1))

@@ -1,12 +1,25 @@
+import copy
+import importlib
 import json
+import sys
+from types import SimpleNamespace
+from unittest import mock
 
 import pytest
 import tiny
+import tiny_text
 import torch
+import transformers
+from safetensors.torch import load_file, save_file
 
+from headprune.artifacts.examples import Example
+from headprune.artifacts.fingerprints import model_fingerprint
+from headprune.config.options import Encoding
 from headprune.errors import InputError
 from headprune.models.checkpoints import load_model, load_tokenizer, output_names
+from headprune.models.corpus import Corpus
 from headprune.models.fetching import gather_model
+from headprune.models.vetting import vet
 
 
 @pytest.fixture
@@ -77,3 +90,109 @@ def test_a_folder_without_a_tokenizer_is_refused(tmp_path):
     tiny.model().save_pretrained(tmp_path)
     with pytest.raises(InputError, match="no tokenizer"):
         load_tokenizer(tmp_path)
+
+
+def edit_weights(folder, change):
+    path = folder / "model.safetensors"
+    save_file(change(load_file(path)), path, {"format": "pt"})
+
+
+@pytest.mark.parametrize(
+    ("changes", "cause"),
+    [
+        ({"problem_type": "multi_label_classification"}, "multi_label"),
+        ({"problem_type": "regression"}, "regression"),
+        ({"position_embedding_type": "relative_key_query"}, "relative_key_query"),
+        ({"pruned_heads": {"0": [1]}}, "pruned_heads"),
+    ],
+)
+def test_a_config_that_would_load_as_another_model_is_refused(tmp_path, changes, cause):
+    edit_config(tiny.save(tiny.model(task=tiny.TEXTS), tmp_path), **changes)
+    with pytest.raises(InputError, match=cause):
+        load_model(tmp_path, tiny.TEXTS)
+
+
+@pytest.mark.parametrize("for_training", [False, True])
+def test_weights_from_inside_a_wrapper_are_named(folder, for_training):
+    edit_weights(folder, lambda weights: {f"_orig_mod.{name}": each for name, each in weights.items()})
+    with pytest.raises(InputError, match=r"torch\.compile"):
+        load_model(folder, tiny.TAGGING, for_training=for_training)
+
+
+def test_a_layers_weights_are_never_dropped_in_silence(folder):
+    extra = {"bert.encoder.layer.1.attention.self.distance.weight": torch.ones(2, 2)}
+    edit_weights(folder, lambda weights: weights | extra)
+    with pytest.raises(InputError, match=r"distance\.weight"):
+        load_model(folder, tiny.TAGGING)
+
+
+@pytest.mark.parametrize(
+    ("name", "task", "advice"),
+    [
+        ("qwen3", "language_modeling", "task: text_classification"),
+        ("bart", "translation", "is a BartForSequenceClassification"),
+    ],
+)
+def test_a_classifier_is_not_taken_for_a_model_that_writes(tmp_path, name, task, advice):
+    tiny.save(tiny_text.model(name, auto=transformers.AutoModelForSequenceClassification), tmp_path)
+    with pytest.raises(InputError, match=advice):
+        load_model(tmp_path, task)
+
+
+def test_labels_can_mend_stale_names(folder):
+    edit_config(folder, id2label={"0": "a", "1": "b"}, label2id={"a": 0, "b": 1})
+    assert output_names(load_model(gathered(folder, labels=["x", "y", "z"]), tiny.TAGGING)) == ["x", "y", "z"]
+
+
+def test_label_tables_that_disagree_give_a_warning():
+    model = tiny.model()
+    assert vet(model, tiny.tokenizer()) == []
+    model.config.label2id = {"NOUN": 1, "VERB": 0, "ADJ": 2}
+    assert "disagree" in vet(model, tiny.tokenizer())[0]
+
+
+def test_more_tokens_than_embeddings_are_refused():
+    tokenizer = copy.deepcopy(tiny.tokenizer())
+    tokenizer.add_tokens(["novel"])
+    with pytest.raises(InputError, match="embeddings"):
+        vet(tiny.model(), tokenizer)
+
+
+def test_phoberts_slow_tokenizer_is_fetched_whole_and_tags_the_right_tokens(tmp_path):
+    (tmp_path / "vocab.txt").write_text("ba 1\nd@@ 1\ne 1\n")
+    (tmp_path / "bpe.codes").write_text("b a</w> 1\n")
+    tiny.model().save_pretrained(tmp_path / "model")
+    transformers.PhobertTokenizer(str(tmp_path / "vocab.txt"), str(tmp_path / "bpe.codes")).save_pretrained(
+        tmp_path / "model"
+    )
+    tokenizer = load_tokenizer(gathered(tmp_path / "model"))
+    example = Example(("de", "ba", "de"), tuple(tiny.LABELS))
+    (item,) = Corpus(tiny.model(), tokenizer, [example], Encoding(task=tiny.TAGGING)).items
+    assert not tokenizer.is_fast
+    assert (item.tokens, item.slots) == (tokenizer("de ba de")["input_ids"], [1, 3, 4])
+
+
+def test_notes_beside_a_model_are_not_its_files(folder):
+    before = model_fingerprint(gathered(folder))
+    for name in ("notes.txt", "eval_results.json"):
+        (folder / name).write_text("{}")
+    assert model_fingerprint(gathered(folder)) == before
+
+
+@pytest.mark.parametrize(("status", "cure"), [(401, "HF_TOKEN"), (None, "run again")])
+def test_a_failed_download_says_what_to_do(tmp_path, monkeypatch, status, cure):
+    error = RuntimeError("the connection broke")
+    error.response = SimpleNamespace(status_code=status)
+    monkeypatch.setattr("huggingface_hub.snapshot_download", mock.Mock(side_effect=error))
+    with pytest.raises(InputError, match=cure):
+        gather_model("someone/model", None, False, None, tmp_path / "gathered")
+
+
+def test_loading_leaves_the_callers_logging_alone(folder):
+    transformers.logging.set_verbosity_info()
+    try:
+        importlib.reload(sys.modules[load_model.__module__]).load_model(folder, tiny.TAGGING)
+        assert transformers.logging.get_verbosity() == transformers.logging.INFO
+        assert transformers.logging.is_progress_bar_enabled()
+    finally:
+        transformers.logging.set_verbosity_warning()

@@ -29,7 +29,7 @@ def test_a_minimal_config_gets_neutral_defaults(tmp_path):
         None,
         512,
         "fp32",
-        "screened",
+        "guided",
     )
 
 
@@ -41,6 +41,9 @@ def test_overrides_merge_key_by_key(tmp_path):
 @pytest.mark.parametrize(
     ("extra", "message"),
     [
+        ("bootstrap: {resamples: 100, alpha: 0.01}\n", "set bootstrap.resamples to 200 or more"),
+        ("unlabelled_languages: [en]\n", "'en' is in both"),
+        ("methods: [pooled]\n", "needs shapley"),
         ("dev_sise: 3\n", "line 6: unknown key 'dev_sise'. Did you mean 'dev_size'?"),
         ("shapley:\n  estimater: flip\n", "line 7: unknown key 'shapley.estimater'. Did you mean 'estimator'?"),
         ("estimator: flip\n", "shapley.estimator"),

@@ -13,7 +13,7 @@ from headprune.engines.batching import length_sorted_batches
 from headprune.engines.packed import PackedEngine
 from headprune.games.loading import GameMaker
 from headprune.models.anatomy import layers_of
-from headprune.models.devices import claim_device
+from headprune.models.devices import claim_devices
 
 SIZE = tiny.LAYERS * tiny.HEADS
 
@@ -102,4 +102,4 @@ def test_a_model_under_a_device_map_plays_the_same_game_and_keeps_its_hooks(name
 
 
 def test_jobs_take_different_devices_before_they_share_one(tmp_path):
-    assert [claim_device(["first", "second"], tmp_path) for _ in range(4)] == [0, 1, 0, 1]
+    assert [claim_devices(["first", "second"], tmp_path, 1) for _ in range(4)] == [[0], [1], [0], [1]]

@@ -7,7 +7,7 @@ from sklearn.metrics import accuracy_score, f1_score
 from headprune.artifacts.outcomes import UNPRUNED, Condition, Outcomes
 from headprune.config.options import Bootstrap
 from headprune.errors import InputError
-from headprune.evaluation.significance import holm, paired_bootstrap, summarise
+from headprune.evaluation.significance import holm, paired_bootstrap, permutation_p, summarise
 from headprune.metrics.table import METRICS, check_labels
 
 ACCURACY = METRICS["accuracy"].score
@@ -45,18 +45,16 @@ def test_entity_f1_refuses_tags_that_mark_no_entities():
 
 
 @pytest.mark.parametrize("clustered", [False, True])
-def test_the_bootstrap_holds_its_level_without_an_effect(clustered):
+def test_the_p_value_holds_its_level_without_an_effect(clustered):
     random, p_values = np.random.default_rng(0), []
     for seed in range(600):
         # Either sentences of many words, or labels in threes that are right and wrong together.
         words = np.ones(80, int) if clustered else random.integers(3, 30, 80)
         counts = tallies(words, *random.binomial(words, random.beta(5, 2, (2, 80))))
         repeats = 3 if clustered else 1
-        found = paired_bootstrap(
-            counts.repeat(repeats, 0), np.arange(80).repeat(repeats), ACCURACY, Bootstrap(resamples=400), seed
-        )
-        p_values.append(found["p_value"])
-    assert 0.025 < np.mean(np.array(p_values) < 0.05) < 0.075
+        p_values.append(permutation_p(counts.repeat(repeats, 0), np.arange(80).repeat(repeats), ACCURACY, 400, seed))
+    # Counts of right labels take few values, which makes an exact test cautious.
+    assert 0.01 < np.mean(np.array(p_values) < 0.05) < 0.075
 
 
 def test_the_interval_agrees_with_scipy():
@@ -73,14 +71,72 @@ def test_the_interval_agrees_with_scipy():
     )
     assert (ours["ci_low"], ours["ci_high"]) == pytest.approx(tuple(theirs.confidence_interval), abs=0.001)
     assert ours["delta"] == pytest.approx((after - before).sum() / words.sum())
-    assert ours["p_value"] < 0.01
 
 
 def test_an_unchanged_model_has_no_gain_and_a_p_of_one():
     words = np.full(30, 7)
     right = np.arange(30) % 7
     found = paired_bootstrap(tallies(words, right, right, right, right), np.arange(30), ACCURACY, Bootstrap(), 0)
-    assert (found["delta"], found["ci_low"], found["ci_high"], found["p_value"]) == (0, 0, 0, 1)
+    assert (found["delta"], found["ci_low"], found["ci_high"]) == (0, 0, 0)
+    assert permutation_p(tallies(words, right, right), np.arange(30), ACCURACY, 10_000, 0) == 1
+
+
+def p_of(fixed, broken, unchanged=200):
+    """Through the summary, for one label per example."""
+    before, after = (
+        [np.array([each]) for each in side] for side in np.repeat([[0, 1, 1], [1, 0, 1]], [fixed, broken, unchanged], 1)
+    )
+    gold, predicted = [np.array([1])] * len(before), {UNPRUNED: before, Condition("shapley", "en", 1): after}
+    outcomes = Outcomes("en", ["a", "b"], np.arange(len(gold)), gold, predicted, {})
+    return summarise([outcomes], "accuracy", Bootstrap(), 0)["p_value"][0]
+
+
+@pytest.mark.parametrize(
+    ("fixed", "broken", "unchanged"), [(4, 0, 200), (2, 0, 0), (9, 2, 50), (1, 7, 50), (22, 9, 50)]
+)
+def test_the_p_value_is_the_exact_sign_tests(fixed, broken, unchanged):
+    exact = stats.binomtest(fixed, fixed + broken).pvalue
+    assert p_of(fixed, broken, unchanged) == pytest.approx(exact, abs=1e-9 if fixed + broken < 14 else 0.005)
+
+
+def test_the_level_holds_from_1_to_30_changed_answers():
+    """Without an effect each change is a fair coin, so every outcome can be weighed by its chance."""
+    for changes in range(1, 31):
+        p_values = [
+            permutation_p(tallies(np.ones(changes), ~fixed, fixed), np.arange(changes), ACCURACY, 4000, seed=changes)
+            for fixed in np.arange(changes + 1)[:, None] > np.arange(changes)
+        ]
+        assert stats.binom.pmf(np.arange(changes + 1), changes, 0.5) @ (np.array(p_values) < 0.05) <= 0.05
+
+
+def test_the_p_value_of_macro_f1_agrees_with_scipys_permutation_test():
+    random = np.random.default_rng(3)
+    gold = [random.integers(3, size=6) for _ in range(9)]
+    said = [noisy_tags(random, gold, share, 3) for share in (0.6, 0.3)]
+    metric = METRICS["macro_f1"]
+    counts = np.stack([metric.tallies(each, gold, TAGS) for each in said], axis=1)
+    flat = counts.reshape(18, -1)
+
+    def gain(before, after):
+        return abs(metric.score(flat[after].sum(0)) - metric.score(flat[before].sum(0)))
+
+    rows = np.arange(0, 18, 2), np.arange(1, 18, 2)
+    expected = stats.permutation_test(rows, gain, permutation_type="samples", alternative="greater").pvalue
+    assert permutation_p(counts, np.arange(9), metric.score, 10_000, 0) == pytest.approx(expected)
+
+
+def test_a_score_that_is_not_a_number_is_refused():
+    gold, said = [np.array([1])] * 2, [np.array([np.nan])] * 2
+    outcomes = Outcomes("en", ["en"], np.arange(2), gold, {UNPRUNED: said, Condition("shapley", "en", 1): said}, {})
+    with pytest.raises(InputError, match="not finite"):
+        summarise([outcomes], "perplexity", Bootstrap(), 0)
+
+
+def test_middle_tags_continue_an_entity():
+    labels = ["O", "B-ORG", "M-ORG", "E-ORG", "S-ORG"]
+    check_labels("entity_f1", labels)
+    gold, said = np.array([1, 2, 3, 0, 4]), np.array([1, 2, 3, 0, 0])
+    assert METRICS["entity_f1"].of([said], [gold], labels) == pytest.approx(2 * 1 / (1 + 2))
 
 
 def test_holm_on_a_worked_example():

@@ -1,17 +1,20 @@
 """`headprune init`, `check` and `run`, from a built wheel outside the checkout."""
 
+import os
+import re
 import sys
 from pathlib import Path
 
 import pytest
+import tiny
 from studies import ROOT, Study, run
 
-from headprune.cli import with_defaults
+from headprune.cli import split_file, with_defaults
 
 
 @pytest.fixture(scope="module")
-def headprune(tmp_path_factory):
-    """Runs the wheel's command. Its folder comes before the checkout on the path, and lends only the dependencies."""
+def site(tmp_path_factory):
+    """The installed wheel. Its folder comes before the checkout on the path, which lends only the dependencies."""
     target = tmp_path_factory.mktemp("site")
     run(
         [
@@ -27,11 +30,13 @@ def headprune(tmp_path_factory):
         ],
         target,
     )
+    return target
 
+
+@pytest.fixture
+def headprune(site):
     def call(folder, *arguments, fails=False):
-        return run(
-            [sys.executable, str(target / "bin/headprune"), *arguments], folder, fails, {"PYTHONPATH": str(target)}
-        )
+        return run([sys.executable, str(site / "bin/headprune"), *arguments], folder, fails, {"PYTHONPATH": str(site)})
 
     return call
 
@@ -58,7 +63,8 @@ def test_check_says_what_it_understood_and_run_works_in_any_folder(headprune, tm
     ):
         assert part in output
     assert not study.results.exists()
-    assert "headprune/bundled/Snakefile" in headprune(tmp_path, "run", "study.yaml")
+    assert "dev: 81 rows read, 9 used" in headprune(tmp_path, "check", "--config", "dev_size=9", "study.yaml")
+    assert "headprune/bundled/Snakefile" in headprune(tmp_path, "run", "--verbose", "--cores", "2", "study.yaml")
     assert "6 words lie past the length limit" in (study.results / "report.html").read_text()
 
 
@@ -84,3 +90,35 @@ def test_defaults_give_way_to_the_users_options(given, added):
 
 def test_the_bundled_profile_is_found_by_name():
     assert Path(with_defaults(["--profile", "slurm"], ROOT)[1], "config.yaml").is_file()
+
+
+@pytest.mark.parametrize(
+    ("words", "options"),
+    [
+        (["study.yaml", "export", "-n"], ["export", "-n"]),
+        (["--cores", "4", "study.yaml", "export"], ["export", "--cores", "4"]),
+        (["--config", "model=a.json", "study.yaml"], ["--config", "model=a.json"]),
+    ],
+)
+def test_options_may_come_before_the_file(words, options):
+    assert split_file(words) == (Path("study.yaml"), options)
+
+
+def test_the_walk_through_runs_as_it_is_written_and_the_run_is_brief(site, tmp_path):
+    page = (ROOT / "docs/walkthrough.md").read_text(encoding="utf-8")
+    blocks = re.findall(r"^```(sh|python)\n(.*?)^```", page, re.MULTILINE | re.DOTALL)
+    model = tiny.model("xlm-roberta")
+    model.config.id2label = dict(enumerate(["B-LOC", "B-PER", "O"]))
+    model.config.label2id = {name: index for index, name in model.config.id2label.items()}
+    tiny.save(model, tmp_path / "my-tagger")
+    env = {"PYTHONPATH": str(site), "PATH": f"{site / 'bin'}:{os.environ['PATH']}"}
+    outputs = {}
+    # The first block installs, which the wheel's fixture has done.
+    for kind, code in blocks[1:]:
+        outputs[code] = run(["bash", "-ec", code] if kind == "sh" else [sys.executable, "-c", code], tmp_path, env=env)
+    (ran,) = (output for code, output in outputs.items() if code.startswith("headprune run"))
+    assert len(ran.splitlines()) < 60 and "jobid" not in ran
+    assert re.search(r"jobs done.*\] .*\n(.*\n)*What to ship:\n  de: ", ran)
+    assert (tmp_path / "results/places/export/de/model.safetensors").exists()
+    assert re.fullmatch(r"(\w+ (B-LOC|B-PER|O)\n){4}", list(outputs.values())[-1])
+    assert "Everything is up to date" in run(["headprune", "run", "study.yaml"], tmp_path, env=env)

@@ -1,13 +1,16 @@
 """Kills, bad files and replaced inputs never give a stale or partial result."""
 
 import os
+import shutil
 import signal
 import subprocess
+import sys
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import tiny
-from studies import HARMFUL
+from studies import HARMFUL, run
 
 from headprune.artifacts.ledger import Ledger
 from headprune.artifacts.scores import HeadScores
@@ -33,8 +36,8 @@ ledger.Ledger.save = save_and_die
 
 def test_a_run_killed_while_sampling_measures_only_the_rest_and_gives_the_same_table(finished, tmp_path):
     expected = HeadScores.load(finished.folder / SCORES)
-    for path in [finished.folder / SCORES, *finished.results.glob("state/*")]:
-        path.unlink()
+    (finished.folder / SCORES).unlink()
+    shutil.rmtree(finished.results / "state")
     (tmp_path / "sitecustomize.py").write_text(KILLER)
     killed = subprocess.run(
         finished.command(SCORES, "--cores", "1"),
@@ -48,8 +51,8 @@ def test_a_run_killed_while_sampling_measures_only_the_rest_and_gives_the_same_t
     (state,) = finished.results.glob("state/en.shapley-*.npz")
     saved = Ledger(state).cost["flops"]
     assert 0 < saved < expected.about["flops"]
-    finished.run("--unlock")
-    finished.run(SCORES, "--rerun-incomplete")
+    command = [str(Path(sys.executable).with_name("headprune")), "run", "study.yaml", SCORES]
+    assert "Its lock is released" in run(command, finished.folder)
     resumed = HeadScores.load(finished.folder / SCORES)
     pd.testing.assert_frame_equal(resumed.table, expected.table, check_exact=True)
     # Only the few examples that set the screen's temperature are run twice.
@@ -86,8 +89,7 @@ def test_one_file_for_two_languages_needs_a_language_column(finished):
 
 def test_shards_give_the_same_table(finished):
     expected = pd.read_parquet(finished.folder / SCORES)
-    for path in finished.results.glob("state/*"):
-        path.unlink()
+    shutil.rmtree(finished.results / "state")
     output = finished.configure(shapley={"shards": 2}).run(SCORES)
     assert output.count("rule shapley_shard:") == 2
     pd.testing.assert_frame_equal(pd.read_parquet(finished.folder / SCORES), expected, check_exact=True)

@@ -9,7 +9,7 @@ import pytest
 from studies import ROOT, Study
 
 RELEASED = ROOT / "tests/released/studies"
-# Each reruns, and so samples or trains again, if the text of its settings changes.
+# Each would sample or train again if its settings changed.
 COSTLY = {"fetch_model", "read_train", "name_labels", "finetune", "describe_model", "sample_dev", "train_l0"}
 COSTLY |= {"shapley", "shapley_screen", "shapley_shard", "monte_carlo", "reseed_shapley", "train_soft_mask"}
 
@@ -27,8 +27,19 @@ def planned_jobs(folder):
     return jobs
 
 
+def comparable(job):
+    """A corrected stage reruns under a higher number, and then replays its state. So do jobs that only read data."""
+    settings = json.loads(job.get("settings", "{}"))
+    if job["rule"] not in ("fetch_model", "finetune", "train_l0"):
+        settings.pop("algorithm", None)
+    settings.get("source", {}).get("format", {}).pop("skip_empty", None)
+    return job["rule"], settings
+
+
 @pytest.mark.parametrize("name", ["encoder", "decoder", "translator"])
 def test_released_paths_come_from_the_same_rules_with_the_same_settings(name, tmp_path):
     shutil.copy(RELEASED / f"{name}.yaml", tmp_path / "study.yaml")
     released, jobs = json.loads((RELEASED / f"{name}-jobs.json").read_text()), planned_jobs(tmp_path)
-    assert {path: jobs.get(path) for path in released} == released
+    assert {path: comparable(jobs[path]) for path in released} == {
+        path: comparable(job) for path, job in released.items()
+    }

@@ -14,6 +14,7 @@ import transformers
 from studies import HARMFUL, ROOT, run
 
 import headprune
+from headprune.artifacts.outcomes import Outcomes
 from headprune.artifacts.tables import read_table
 
 
@@ -90,10 +91,10 @@ def test_the_demo_draws_lints_and_dry_runs_without_torch(tmp_path):
         )
 
     dry_run = snakemake("-n", "--cores", "8", "--resources", "gpu=1")
-    assert re.search(r"^shapley +3$", dry_run, re.MULTILINE)
+    assert re.search(r"^shapley +2$", dry_run, re.MULTILINE)
     assert re.search(r"\| +headprune.workflow.plan$", dry_run, re.MULTILINE)
     assert not re.search(r"\| +(torch|transformers|datasets)$", dry_run, re.MULTILINE)
-    assert "lang: zh" in snakemake("--dag")
+    assert "lang: hi" in snakemake("--dag")
     assert 'label = "finetune"' in snakemake("--rulegraph")
     assert "Congratulations" in snakemake("--lint")
 
@@ -103,3 +104,8 @@ def test_a_misspelt_key_stops_the_run_before_any_job(finished):
     assert "Did you mean 'languages'?" in output
     assert "Traceback" not in output
     assert "Job stats" not in output
+
+
+def test_the_options_and_the_checks_repeat_no_test_pass(finished):
+    assert Outcomes.load(finished.results / "outcomes/en.parquet").about["flops"] > 0
+    assert Outcomes.load(finished.results / "choices/outcomes/hooked/en.parquet").about["flops"] == 0

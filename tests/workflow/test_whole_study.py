@@ -64,7 +64,7 @@ def study(tmp_path_factory):
         data={"train": "train.csv", "test": ODD_NAME, "dev_from_test": True},
         dev_size=30,
         metric="macro_f1",
-        shapley={"samples": 60, "screen_samples": 30},
+        shapley={"samples": 60},
         selection={"count": 2},
         analyses=analyses | {"curve_points": 5, "curve_permutations": 2, "control": {"steps": 5}},
     )

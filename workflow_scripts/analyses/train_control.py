@@ -32,7 +32,7 @@ def main(
 ) -> None:
     examples, tokenizer = Examples.load(dev).items, load_tokenizer(checkpoint)
     training, held_out = hold_out(group_ids(examples), seed) if answers else (np.arange(len(examples)), None)
-    used, device = [examples[row] for row in training], pick_device(compute.device)
+    used, device = [examples[row] for row in training], pick_device(compute)
     model = tuned_model(checkpoint, used, label_names_of(checkpoint), encoding, control, seed, device, state)
     if tuned:
         save_checkpoint(model, tokenizer, tuned)

@@ -1,17 +1,20 @@
 """Write choices.tsv, and what Shapley's masks gain beyond the output bias."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 from headprune.artifacts.choices import Choice
+from headprune.artifacts.masks import Mask
 from headprune.artifacts.outcomes import Outcomes
 from headprune.artifacts.tables import write_table
 from headprune.config.options import Bootstrap
-from headprune.evaluation.choice_tables import Tested, beyond_bias_table, choice_table
+from headprune.evaluation.choice_tables import Tested, beyond_bias_table, choice_table, transferred_rows
 from headprune.workflow.jobs import run_job
 
 
 def main(
     languages: list[str],
+    unlabelled_languages: list[str],
     choices: list[Path],
     outcomes: list[Path],
     files: dict[str, str],
@@ -20,13 +23,18 @@ def main(
     seed: int,
     table: Path,
     beyond_bias: Path | None = None,
+    transferred: Sequence[Path] = (),
 ) -> None:
     parts = [Outcomes.load(path) for path in outcomes]
     tested = [
         Tested.joined(Choice.load(path), [part for part in parts if part.language == language])
         for language, path in zip(languages, choices, strict=True)
     ]
-    write_table(table, choice_table(tested, files, metric, bootstrap, seed))
+    unlabelled = []
+    for language, mask in zip(unlabelled_languages, map(Mask.load, transferred), strict=True):
+        own = next((part for part in parts if part.language == language), None)
+        unlabelled += transferred_rows(language, mask.about["from"], own, files, metric, bootstrap, seed)
+    write_table(table, choice_table(tested, files, metric, bootstrap, seed, unlabelled))
     if beyond_bias:
         write_table(beyond_bias, beyond_bias_table(tested, metric, bootstrap, seed))
 

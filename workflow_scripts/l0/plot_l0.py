@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from headprune.artifacts.tables import read_table
+from headprune.report.plotting import styled
 from headprune.report.sweep_chart import plot_sweep
 from headprune.workflow.jobs import run_job
 
@@ -12,4 +13,5 @@ def main(table: Path, layers: Path, metric: str, svg: Path) -> None:
 
 
 if __name__ == "__main__":
-    run_job(main)
+    with styled():
+        run_job(main)

@@ -23,7 +23,7 @@ def main(
     mask: Path,
     trained: Path | None = None,
 ) -> None:
-    device = pick_device(compute.device)
+    device = pick_device(compute)
     model, gates = l0_pruned(checkpoint, Examples.load(train), encoding, options, penalty, seed, device, state)
     if trained:
         save_checkpoint(model, load_tokenizer(checkpoint), trained)

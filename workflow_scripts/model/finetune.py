@@ -25,7 +25,7 @@ def main(
 ) -> None:
     labels = Labels.load(names).names
     examples = match_labels(Examples.load(train), labels).items
-    model = tuned_model(base, examples, labels, encoding, finetune, seed, pick_device(compute.device), state)
+    model = tuned_model(base, examples, labels, encoding, finetune, seed, pick_device(compute), state)
     save_checkpoint(model, load_tokenizer(base), checkpoint)
 
 

@@ -7,6 +7,7 @@ from headprune.artifacts.records import AttentionView
 from headprune.artifacts.scores import scores_by_language
 from headprune.artifacts.tables import write_table
 from headprune.report.attention_views import draw_attention, heads_to_view, separator_table
+from headprune.report.plotting import styled
 from headprune.workflow.jobs import run_job
 
 
@@ -20,4 +21,5 @@ def main(
 
 
 if __name__ == "__main__":
-    run_job(main)
+    with styled():
+        run_job(main)

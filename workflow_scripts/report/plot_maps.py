@@ -5,21 +5,23 @@ from pathlib import Path
 from headprune.artifacts.masks import Mask
 from headprune.artifacts.scores import scores_by_language
 from headprune.artifacts.tables import read_table
-from headprune.report.maps import plot_maps
+from headprune.report.maps import draw_maps
+from headprune.report.plotting import save_figure, styled
 from headprune.workflow.jobs import run_job
 
 
 def main(
     languages: list[str], scores: list[Path], masks: list[Path], generates: bool, svg: Path, roles: Path | None = None
 ) -> None:
-    plot_maps(
+    figure, hovers = draw_maps(
         scores_by_language(languages, scores),
         dict(zip(languages, map(Mask.load, masks), strict=True)),
         read_table(roles) if roles else None,
         "hundredths of a nat" if generates else "points",
-        svg,
     )
+    save_figure(figure, svg, hovers)
 
 
 if __name__ == "__main__":
-    run_job(main)
+    with styled():
+        run_job(main)

@@ -5,6 +5,7 @@ from pathlib import Path
 from headprune.artifacts.tables import read_table
 from headprune.metrics.table import METRICS
 from headprune.report.charts import CHARTS
+from headprune.report.plotting import styled
 from headprune.workflow.jobs import run_job
 
 
@@ -13,4 +14,5 @@ def main(table: Path, chart: str, metric: str, svg: Path) -> None:
 
 
 if __name__ == "__main__":
-    run_job(main)
+    with styled():
+        run_job(main)

@@ -2,12 +2,10 @@
 
 from pathlib import Path
 
-import numpy as np
-
 from headprune.artifacts.examples import Examples
-from headprune.artifacts.masks import Mask
+from headprune.artifacts.masks import Mask, open_mask
 from headprune.config.options import Encoding
-from headprune.models.anatomy import identity_of, layout_of
+from headprune.models.anatomy import identity_of
 from headprune.models.checkpoints import load_model, load_tokenizer
 from headprune.shipping.export import export_onnx
 from headprune.workflow.jobs import run_job
@@ -20,7 +18,7 @@ def main(
     model, texts = load_model(checkpoint, encoding.task), None
     if text:
         texts = [" ".join(example.texts) for example in Examples.load(text).items]
-    gates = Mask.load(mask) if mask else Mask(np.ones(layout_of(model).shape, np.float32), identity_of(model))
+    gates = Mask.load(mask) if mask else open_mask(identity_of(model))
     export_onnx(model, load_tokenizer(checkpoint), gates, encoding, texts, folder)
 
 

@@ -8,6 +8,9 @@ from pydantic import BaseModel
 
 from headprune.artifacts.records import Record
 
+# The masks that a language without labels can get.
+SOURCE, POOLED, NEITHER = "source", "pooled", "none"
+
 
 class DevAnswers(Record):
     labels: list[str]
@@ -40,3 +43,9 @@ class Choice(Record):
     examples: int
     """How many dev examples are behind the scores."""
     options: dict[str, DevScore]
+
+
+class TransferChoice(Record):
+    chosen: str
+    gains: dict[str, dict[str, float]]
+    """For the source's mask and the pooled one: the gain on each left-out language's dev subset."""

@@ -7,7 +7,9 @@ from typing import Any
 import xxhash
 from pydantic_core import to_jsonable_python
 
-MODEL_SUFFIXES = {".json", ".safetensors", ".bin", ".model", ".spm", ".txt", ".jinja"}
+MODEL_SUFFIXES = {".json", ".safetensors", ".bin", ".model", ".spm", ".txt", ".jinja", ".codes"}
+# Where a fetched model keeps its adapter. Beside the weights, Transformers would load it unmerged.
+ADAPTER = "adapter"
 
 
 def canonical_json(value: Any) -> str:
@@ -28,12 +30,13 @@ def file_fingerprint(path: Path) -> str:
 
 
 def model_files(folder: Path) -> list[Path]:
-    """The files that decide what a checkpoint computes."""
+    """The files that may decide what a checkpoint computes."""
     files = [path for path in sorted(folder.iterdir()) if path.is_file() and path.suffix in MODEL_SUFFIXES]
     has_safetensors = any(folder.glob("model*.safetensors"))
-    return [path for path in files if not (has_safetensors and path.suffix == ".bin")]
+    return [path for path in files if not (has_safetensors and path.suffix == ".bin" and path.stem != "adapter_model")]
 
 
 def model_fingerprint(folder: Path) -> str:
-    """Of every file that decides what the checkpoint computes."""
-    return fingerprint({path.name: file_fingerprint(path) for path in model_files(folder)})
+    """Of a folder that headprune fetched or wrote."""
+    files = model_files(folder) + (model_files(folder / ADAPTER) if (folder / ADAPTER).is_dir() else [])
+    return fingerprint({str(path.relative_to(folder)): file_fingerprint(path) for path in files})

@@ -48,6 +48,8 @@ class ModelIdentity:
     layout: Layout
     weights: tuple[str, ...]
     """Fingerprints of the layers' weights, one for each way that loading may round them."""
+    adapter: str | None = None
+    """The name of the PEFT adapter that those weights include."""
 
     def to_record(self) -> dict[str, Any]:
         return {
@@ -56,9 +58,10 @@ class ModelIdentity:
             "stacks": [list(stack) for stack in self.layout.stacks],
             "heads": self.layout.heads,
             "weights": list(self.weights),
+            **({"adapter": self.adapter} if self.adapter else {}),
         }
 
     @classmethod
     def from_record(cls, record: dict[str, Any]) -> "ModelIdentity":
         layout = Layout(tuple((name, layers) for name, layers in record["stacks"]), record["heads"])
-        return cls(record["name"], record["model_type"], layout, tuple(record["weights"]))
+        return cls(record["name"], record["model_type"], layout, tuple(record["weights"]), record.get("adapter"))

@@ -31,6 +31,7 @@ class ModelCard(Record):
     """The pretrained folder, or the Hub id and commit."""
     fingerprint: str
     """Of all the checkpoint's files."""
+    warnings: list[str] = []
 
 
 class Coverage(BaseModel):
@@ -42,6 +43,8 @@ class Coverage(BaseModel):
     truncated: int
     dropped: int
     bare: int
+    unknown: int = 0
+    """Tokens that stand for text which the tokenizer does not know."""
     fingerprint: str
     notices: list[str]
 

@@ -2,14 +2,19 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
 from headprune.artifacts.files import StrPath
 from headprune.artifacts.heads import ModelIdentity
+from headprune.artifacts.masks import Mask, open_mask
 from headprune.artifacts.parquet import read_parquet, write_parquet
+from headprune.errors import InputError
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 FORMAT_VERSION = 1
 
@@ -29,6 +34,11 @@ class HeadScores:
     @classmethod
     def of(cls, columns: pd.DataFrame, model: ModelIdentity, method: str, about: dict[str, Any]) -> "HeadScores":
         """Puts the heads' addresses before `columns`."""
+        for head in np.flatnonzero(~np.isfinite(columns["value"])):
+            raise InputError(
+                f"The {method} score of {model.layout.place(head)} is not finite. Check the checkpoint, and that the "
+                "dev examples give the model something to predict."
+            )
         return cls(pd.concat([model.layout.addresses(), columns], axis=1), model, method, about)
 
     @property
@@ -47,6 +57,12 @@ class HeadScores:
         return (
             (self.table["source"] == "exact").to_numpy() if "source" in self.table else np.ones(len(self.table), bool)
         )
+
+    def plot(self, mask: Mask | None = None) -> "Figure":
+        """The layer × head map, as a Matplotlib figure. The heads that `mask` closes are crossed."""
+        from headprune.report.maps import draw_map
+
+        return draw_map(self, mask or open_mask(self.model))
 
     def save(self, path: StrPath) -> None:
         about = {"model": self.model.to_record(), "method": self.method, "about": self.about}

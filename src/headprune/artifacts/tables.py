@@ -12,6 +12,7 @@ _TEXT_COLUMNS = (
     "method",
     "option",
     "file",
+    "transferred",
     "other",
     "helps",
     "harms",

@@ -1,6 +1,6 @@
 """Where examples come from and how their files are laid out."""
 
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
@@ -50,6 +50,8 @@ class Format(Section):
     """Whether double quotes enclose fields, as in CSV. Detected when null."""
     sheet: str | None = None
     """The worksheet to read from an xlsx file that has several. May hold `{lang}`."""
+    skip_empty: bool = False
+    """For text classification: skip rows with an empty text, instead of refusing the file."""
 
 
 class Data(Section):
@@ -70,7 +72,7 @@ class Data(Section):
     revision: str | None = None
     """The Hub data set's branch, tag or commit."""
     splits: dict[Split, str] = {}
-    """The name of each split on the Hub or in `folder`, where it is not `train`, `validation` or `dev`, and `test`."""
+    """Each split's name on the Hub, in `folder` or in a `split` column, where it is not the usual one."""
     aligned: bool = False
     """For translation: each language has its own files or subset, and they correspond row by row."""
     dev_from_test: bool = False
@@ -110,3 +112,5 @@ class Source(Section):
     """For translation."""
     originals: "Source | None" = None
     """For aligned translation data: the same split of the source language."""
+    table: Any = Field(default=None, exclude=True)
+    """Rows that are already in memory, in place of files."""

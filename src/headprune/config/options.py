@@ -11,6 +11,15 @@ LabelPiece = Literal["first", "first_nonblank"]
 Precision = Literal["auto", "bf16", "fp32"]
 
 
+class Architecture(Section):
+    """Where a model of an [unknown type](limits.md#models-and-tasks) keeps its heads."""
+
+    layers: str
+    """The path from the base model to its list of layers, such as `encoder.layer`."""
+    output_projection: str
+    """The path from a layer to the linear layer that mixes its heads, such as `attention.output.dense`."""
+
+
 class Finetune(Section):
     """AdamW on the source language, with a linearly decaying rate."""
 
@@ -52,6 +61,12 @@ class Shapley(Section):
     shards: int = Field(default=1, ge=1)
     """Jobs that share one language's sampling. The table does not depend on it."""
 
+    def as_used(self) -> Self:
+        """With the defaults of the keys that the estimator never reads, so that changing those reruns nothing."""
+        unused = {"samples"} if self.estimator == "permutation" else {"permutations", "bounds"}
+        unused |= set() if self.estimator == "screened" else {"candidates", "screen_samples"}
+        return self.model_copy(update={key: type(self).model_fields[key].default for key in unused})
+
 
 class Selection(Section):
     """Which heads a mask closes."""
@@ -92,10 +107,10 @@ class Selection(Section):
 
 
 class Bootstrap(Section):
-    """The paired bootstrap over test examples."""
+    """Intervals and p-values over test examples."""
 
     resamples: int = Field(default=10_000, ge=100)
-    """Bootstrap samples."""
+    """Bootstrap samples, and swaps of the permutation test. At least the number of languages ÷ alpha."""
     alpha: float = Field(default=0.05, gt=0, lt=1)
     """The significance level; intervals cover 1 − alpha."""
 
@@ -147,7 +162,7 @@ class Compute(Section):
     gpus: int = Field(default=1, ge=0)
     """The `gpu` resource of such a job. Use 0 on a cluster without GPUs, and more than 1 with `device_map`."""
     device_map: Literal["auto", "balanced", "sequential"] | None = None
-    """Spread a decoder's or an encoder-decoder's layers over the visible GPUs."""
+    """Spread a decoder's or an encoder-decoder's layers over as many GPUs as `gpus` says."""
     gradient_checkpointing: bool = False
     """Recompute such a model's layers in the backward pass: far less memory, for one more forward pass."""
     batch_tokens: int | None = Field(default=None, ge=16)

@@ -1,22 +1,30 @@
 """Resolves a split of a language to files or to a Hub data set."""
 
 import glob
+import re
 from pathlib import Path
 
 from headprune.config.data import Data, Source, Split, split_names
 from headprune.config.experiments import Roles
-from headprune.errors import InputError
+from headprune.errors import InputError, NotFoundError
+
+# What editors, office programs, version control and people add to the name of a copy.
+_BACKUP = re.compile(
+    r"^(~\$|#)|~$|\.(bak|backup|bk|old|orig|rej|save|sw[a-p]|tmp|temp|part|crdownload|lock)\d*(\.|$)", re.IGNORECASE
+)
 
 
 def find_source(data: Data, split: Split, language: str, bases: list[Path]) -> Source:
     """Relative paths are tried against each of `bases` in turn."""
-    source = Source(language=language, split=split, format=data.format, label_map=data.label_map)
+    source = Source(
+        language=language, split=split, format=data.format, label_map=data.label_map, hub_split=data.splits.get(split)
+    )
     if given := getattr(data, split):
         patterns, key = [given] if isinstance(given, str) else given, f"data.{split}"
     elif data.folder:
         return source.model_copy(update={"files": _in_folder(data, split, language, bases)})
     else:
-        return source.model_copy(update=_hub_fields(data, split, language, bases))
+        return source.model_copy(update=_hub_fields(data, language, bases))
     files = [path for pattern in patterns for path in _matches(pattern.replace("{lang}", language), key, bases)]
     return source.model_copy(update={"files": list(dict.fromkeys(files))})
 
@@ -49,32 +57,49 @@ def _first_match(patterns: list[str], key: str, bases: list[Path]) -> list[str]:
     for pattern in patterns:
         try:
             return _matches(pattern, key, bases)
-        except InputError as error:
+        except NotFoundError as error:
             errors.append(error)
     raise errors[0]
 
 
-def _hub_fields(data: Data, split: Split, language: str, bases: list[Path]) -> dict[str, str | None]:
+def _hub_fields(data: Data, language: str, bases: list[Path]) -> dict[str, str | None]:
     assert data.hub
     if isinstance(data.subset, dict) and language not in data.subset:
-        raise InputError(f"data.subset has no entry for '{language}'. Add one, or remove the language.")
+        raise NotFoundError(f"data.subset has no entry for '{language}'. Add one, or remove the language.")
     subset = data.subset[language] if isinstance(data.subset, dict) else data.subset
     return {
         "hub": str(find_folder(data.hub, bases) or data.hub),
         "subset": subset and subset.replace("{lang}", language),
         "revision": data.revision,
-        "hub_split": data.splits.get(split),
     }
 
 
 def _matches(pattern: str, key: str, bases: list[Path]) -> list[str]:
     pattern = str(Path(pattern).expanduser())
     for base in bases:
-        # A literal name comes first: brackets in a real file name are not a glob.
-        names = [pattern] if (base / pattern).is_file() else glob.glob(pattern, root_dir=base, recursive=True)  # noqa: PTH207
-        if files := [str(base / name) for name in sorted(names) if (base / name).is_file()]:
-            return files
+        # What exists under its literal name comes first: brackets in a real name are not a glob.
+        if (base / pattern).is_file():
+            return [str(base / pattern)]
+        folder = next(parent for parent in (*Path(pattern).parents, Path()) if (base / parent).is_dir())
+        names = glob.glob(str(Path(pattern).relative_to(folder)), root_dir=base / folder, recursive=True)  # noqa: PTH207
+        files = [base / folder / name for name in sorted(names) if not _is_backup(Path(name).name, pattern)]
+        if found := [str(file) for file in files if file.is_file()]:
+            return _checked_for_copies(found, key)
     places = " or ".join(dict.fromkeys(str(base.resolve()) for base in bases))
-    raise InputError(
+    raise NotFoundError(
         f"{key}: no file matches '{pattern}' (relative to {places}). Correct the path or the language code."
     )
+
+
+def _is_backup(name: str, pattern: str) -> bool:
+    """Unless the pattern itself asks for such names."""
+    return bool(_BACKUP.search(name)) and not _BACKUP.search(Path(pattern).name)
+
+
+def _checked_for_copies(files: list[str], key: str) -> list[str]:
+    """dev.tsv.gz or dev.tsv.1 beside dev.tsv may be a copy or a further part, and reading a copy counts it twice."""
+    known = set(files)
+    for file in files:
+        if (original := str(Path(file).with_suffix(""))) in known - {file}:
+            raise InputError(f"{key}: {file} may be a copy of {original}. Move one away, or list the files by name.")
+    return files

@@ -10,7 +10,7 @@ from headprune.data.table import Table, cell_at
 from headprune.errors import InputError
 
 SAMPLE_ROWS = 2000
-ENTITY_TAG = re.compile(r"O|[BIES]-.+")
+ENTITY_TAG = re.compile(r"O|[BIESMLUW]-.+")
 CODES = (re.compile(r"[A-Za-z_-]*\d[\w.-]*", re.ASCII), re.compile(r"[A-Za-z]{2}([-_][A-Za-z]{2,4})?"))
 
 

@@ -10,21 +10,20 @@ from functools import lru_cache
 from itertools import islice
 
 from headprune.config.data import Format
+from headprune.data.comments import without_comments
 from headprune.data.contents import MAX_LINE_BYTES
 from headprune.data.layout import CLASS, Layout
 from headprune.data.table import Row, Table
 from headprune.errors import InputError
 
 ENCLOSED = re.compile(r'"[^"]*(?:""[^"]*)*"')
-# In a file of words `#` is a word like any other, so only CoNLL's own markers are passed over.
-MARKER = re.compile(r"-DOCSTART-([\s,;|].*)?|# ?(newdoc|newpar)\b[^\t]*|# ?\w[\w. -]*=[^\t]*")
 
 
 def read_delimited(name: str, lines: list[str], layout: Layout, settings: Format) -> Table:
     if declared := re.fullmatch(r"sep=(.)", lines[0]):  # Excel's convention
         lines, settings = ["", *lines[1:]], settings.model_copy(update={"delimiter": declared[1]})
     if layout.holds_words:
-        lines = ["" if MARKER.fullmatch(line) else line for line in lines]
+        lines = without_comments(lines)
     top = list(islice(filter(str.strip, lines), 200)) or [""]
     if re.fullmatch(r"\s*```\w*\s*", top[0]):
         raise InputError(f"{name}, line {lines.index(top[0]) + 1}: is a code fence. Delete it, and the last one too.")
@@ -38,13 +37,20 @@ def read_delimited(name: str, lines: list[str], layout: Layout, settings: Format
         delimiter = "\t"
     else:
         delimiter = _find_delimiter(f"{name}, line {lines.index(top[0]) + 1}", top, layout, settings)
+    if settings.quoting and layout.holds_words:
+        # Files that were joined from several writers may spell the word " both ways.
+        lines = ['""""' + line[1:] if _starts_with_bare_quote(line, delimiter) else line for line in lines]
     if settings.quoting is not None:
         return _split(name, lines, delimiter, settings.quoting)
     # A CSV writer never leaves the word " bare, as a script that joins words and tags does.
-    has_bare_quote = layout.holds_words and any(line[:2] == '"' + delimiter and line.count('"') == 1 for line in lines)
+    has_bare_quote = layout.holds_words and any(_starts_with_bare_quote(line, delimiter) for line in lines)
     if delimiter in "\t " or has_bare_quote:
         return _split_tsv(name, lines, delimiter)
     return _checked_for_stray_quotes(_split(name, lines, delimiter, quoting=True), lines, delimiter)
+
+
+def _starts_with_bare_quote(line: str, delimiter: str) -> bool:
+    return line[:2] == '"' + delimiter and line.count('"') == 1
 
 
 def _split(name: str, lines: list[str], delimiter: str, quoting: bool) -> Table:

@@ -1,8 +1,10 @@
 """Telling a table's title, column names and data rows apart."""
 
+import re
 from collections import Counter
 
 from headprune.config.data import Format
+from headprune.data.columns import is_prose
 from headprune.data.layout import Layout
 from headprune.data.table import Row, Table, cell_at, is_blank, width
 from headprune.errors import InputError
@@ -31,7 +33,9 @@ def separate_header(table: Table, layout: Layout, settings: Format) -> None:
         )
         if header is None and settings.header:
             header = start
-        elif header is None and wide == start and _may_be_names(table, start, layout, above_labels=True):
+        elif header is None and (
+            (wide == start and _may_be_names(table, start, layout, above_labels=True)) or _is_words_above_prose(table)
+        ):
             raise InputError(
                 f"{table.origin(start)}: may be column names or data {str(top[start])[:200]}. "
                 "Name the columns in data.format.columns, or set data.format.header to true or false."
@@ -74,6 +78,15 @@ def _may_be_names(table: Table, number: int, layout: Layout, above_labels: bool 
         usual = sum(count for label, count in below.items() if layout.is_usual_label(label))
         has_labels |= bool(value) and (usual > len(rest) / 2 or (is_last and min(below.values(), default=0) > 1))
     return has_labels or not above_labels
+
+
+def _is_words_above_prose(table: Table) -> bool:
+    """A first row of single words, above nothing but sentences, names its columns in words that we do not know."""
+    first, *rest = (row[: width(row)] for _, row in table.filled(SEARCHED_ROWS))
+    if not rest or not all(re.fullmatch(r"[^\W\d][\w-]{0,19}", str(cell).strip()) for cell in first):
+        return False
+    columns = [[str(cell_at(row, column) or "") for row in rest] for column in range(len(first))]
+    return not is_prose([str(cell) for cell in first]) and all(map(is_prose, columns))
 
 
 def _check_widths(table: Table, header: Row | None) -> None:

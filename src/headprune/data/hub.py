@@ -1,6 +1,7 @@
 """A split of a Hub data set, or of a local folder in the Hub's layout."""
 
 import tempfile
+from functools import partial
 from pathlib import Path
 
 from headprune.config.data import Source, split_names
@@ -14,6 +15,8 @@ LOADERS = ("parquet", "json", "csv", "arrow", "cache")
 
 
 def source_name(source: Source) -> str:
+    if source.table:
+        return source.table.name
     return ", ".join(source.files) or (f"{source.hub} ({source.subset})" if source.subset else str(source.hub))
 
 
@@ -26,9 +29,10 @@ def load_split(source: Source) -> list[Table | Path]:
         # A local folder is prepared anew, so that a cached copy cannot hide an edit.
         with tempfile.TemporaryDirectory() as scratch:
             cache = scratch if Path(str(source.hub)).is_dir() else None
-            builder = datasets.load_dataset_builder(
-                source.hub, source.subset, revision=source.revision, cache_dir=cache
+            open_builder = partial(
+                datasets.load_dataset_builder, source.hub, source.subset, revision=source.revision, cache_dir=cache
             )
+            builder = open_builder()
             modules = [kind.__module__ for kind in type(builder).__mro__ if ".packaged_modules." in kind.__module__]
             loader = modules[0].split(".")[2] if modules else "script"
             split = _choose_split(source, list(map(str, builder.config.data_files or builder.info.splits or [])))
@@ -40,7 +44,10 @@ def load_split(source: Source) -> list[Table | Path]:
                 return [Path(file) for file in datasets.DownloadManager().download(files)]
             if declared := (builder.info.splits or {}).get(split):
                 check_size(f"{name}, {split}", size=declared.num_bytes or 0, rows=declared.num_examples or 0)
-            builder.download_and_prepare()
+            if len(all_files := builder.config.data_files or {}) > 1:
+                # A builder prepares every split that it knows of, so this one is told of just the one.
+                builder = open_builder(data_files={split: list(all_files[split])}, features=builder.info.features)
+            builder.download_and_prepare(verification_mode="no_checks")
             data = builder.as_dataset(split)
             batches = data.with_format("arrow").iter(BATCH_ROWS)
             return [read_batches(f"{name}, {split}", batches, data.features.to_dict())]

@@ -5,12 +5,12 @@ from headprune.config.data import Format, Source
 from headprune.data.columns import complete_columns, is_prose, unclear, unread_columns
 from headprune.data.gold import keep_gold
 from headprune.data.layout import FIRST_OF_PAIR, LANGUAGES, TAG, Layout, name_key
-from headprune.data.table import Table
+from headprune.data.table import Table, is_blank
 from headprune.data.tables import gathered, read_tables
 from headprune.errors import InputError
 
 _NAMES = {
-    "text": f"{FIRST_OF_PAIR}; text sentence question; review tweet utterance content comment",
+    "text": f"{FIRST_OF_PAIR}; text sentence question; review tweet utterance utt content comment",
     "text_pair": "hypothesis hypo sentence2 sentenceb sent2 s2 text2 textb question2 2string textpair",
     "label": "goldlabel; label labels; gold class category sentiment target intent relation labeltext",
     "language": LANGUAGES,
@@ -27,7 +27,7 @@ def read_labelled_texts(source: Source) -> Examples:
             Example(
                 tuple(table.text(number, key) for key in keys), (table.text(number, "label"),), table.origin(number)
             )
-            for number, _ in table.filled()
+            for number in _rows_with_text(table, keys, source.format)
         ]
         tagged_words = sum(" " not in item.texts[0] and bool(TAG.fullmatch(item.labels[0])) for item in found)
         if table.header is None and tagged_words > 0.9 * len(found):
@@ -39,6 +39,23 @@ def read_labelled_texts(source: Source) -> Examples:
             )
         items += found
     return keep_gold(gathered(items, tables, source), source)
+
+
+def _rows_with_text(table: Table, keys: list[str], settings: Format) -> list[int]:
+    """A pair with neither text is a gap in the data set. Any other empty text may be a slip, so it needs the key."""
+    kept: list[int] = []
+    skipped: list[int] = []
+    for number, _ in table.filled():
+        empty = [key for key in keys if is_blank(table.cell(number, key))]
+        if len(empty) == 1 and not settings.skip_empty:
+            raise InputError(
+                f"{table.origin(number)}: the {empty[0]} is empty. Correct the row, name another column in "
+                f"data.format.columns.{empty[0]}, or set data.format.skip_empty: true."
+            )
+        (skipped if empty else kept).append(number)
+    if skipped:
+        table.notices.append(f"Skipped {len(skipped)} row(s) without text, the first at {table.origin(skipped[0])}.")
+    return kept
 
 
 def text_keys(table: Table, settings: Format) -> list[str]:

@@ -32,8 +32,10 @@ def label_origins(examples: Examples) -> dict[str, str]:
     """Each label, with where it first occurs."""
     origins: dict[str, str] = {}
     for item in examples.items:
-        for label in item.labels:
-            origins.setdefault(label, item.origin)
+        for place, label in enumerate(item.labels):
+            if label not in origins:
+                # An example's origin is where it starts.
+                origins[label] = f"{item.origin}, word {place + 1}" if place else item.origin
     return origins
 
 

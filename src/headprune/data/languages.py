@@ -12,6 +12,11 @@ def keep_language(tables: list[Table], language: str) -> list[Table]:
     for table in tables:
         codes = _codes(table) if "language" in table.columns else []
         present, wanted = set(filter(None, codes)), _plain(language)
+        if not language and len(present) > 1:
+            raise InputError(
+                f"{table.name}: holds the languages {', '.join(sorted(present)[:40])}. Pass language= to Pruner."
+            )
+        wanted = wanted or min(present, default="")
         regional = sorted(code for code in present if code.startswith(wanted + "-"))
         if wanted not in present and len(regional) == 1:
             wanted = regional[0]

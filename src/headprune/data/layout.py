@@ -8,7 +8,7 @@ from typing import Any
 from headprune.config.data import Columns
 
 CLASS = re.compile(r"(not_)?entailment|neutral|contradict(ion|ory)|positive|negative|-?\d{1,2}(\.0)?|-", re.I)
-TAG = re.compile(r"ADJ|ADP|ADV|AUX|[CS]?CONJ|DET|INTJ|NOUN|NUM|PART|PRON|PROPN|PUNCT|SYM|VERB|X|O|[BIES]-\w+", re.I)
+TAG = re.compile(r"ADJ|ADP|ADV|AUX|[CS]?CONJ|DET|INTJ|NOUN|NUM|PART|PRON|PROPN|PUNCT|SYM|VERB|X|O|[BIESM]-\w+", re.I)
 LANGUAGES = "language lang locale languagecode langcode"
 TEXTS = "text; context; content; sentence; paragraph; document"
 FIRST_OF_PAIR = "premise sentence1 sentencea sent1 s1 text1 texta question1 1string"

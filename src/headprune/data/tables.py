@@ -13,6 +13,7 @@ from headprune.data.header import separate_header
 from headprune.data.hub import load_split, source_name
 from headprune.data.languages import keep_language
 from headprune.data.layout import Layout
+from headprune.data.partitions import keep_split
 from headprune.data.records import looks_like_json, read_json, read_parquet
 from headprune.data.spreadsheet import read_xlsx
 from headprune.data.table import Table
@@ -22,12 +23,13 @@ from headprune.errors import InputError
 def read_tables(source: Source, layout: Layout) -> list[Table]:
     """Each table with only its data rows in the source's language, and with the columns that have a name."""
     tables = []
-    for part in [Path(file) for file in source.files] or load_split(source):
+    for part in [source.table] if source.table else [Path(file) for file in source.files] or load_split(source):
         table = part if isinstance(part, Table) else _read_file(part, source, layout)
         if not table.is_declared:
             separate_header(table, layout, source.format)
         if any(table.rows):
             find_columns(table, layout, source.format.columns)
+            keep_split(table, source)
             tables.append(table)
         elif not layout.may_be_plain:
             raise InputError(f"{table.name}: has no examples. Check the file, or remove it from data.{source.split}.")
@@ -51,10 +53,11 @@ def _read_file(path: Path, source: Source, layout: Layout) -> Table:
         return read_parquet(name, data)
     if data.startswith(b"PK\x03\x04"):
         return read_xlsx(name, data, layout, source)
-    lines = decode_lines(name, data, settings.encoding, long_lines=suffix == ".json")
+    is_array = bool(re.match(rb'(\xef\xbb\xbf)?\s*\[\s*\{\s*"', data[:200]))
+    lines = decode_lines(name, data, settings.encoding, long_lines=suffix == ".json" or is_array)
     if not any(map(str.strip, lines)):
         return Table(name, [])
-    if suffix in (".json", ".jsonl", ".ndjson") or looks_like_json(lines):
+    if suffix in (".json", ".jsonl", ".ndjson") or is_array or looks_like_json(lines):
         return read_json(name, lines)
     if layout.holds_words and (suffix == ".conllu" or looks_like_conllu(lines)):
         return read_conllu(name, lines)

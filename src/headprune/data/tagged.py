@@ -2,13 +2,16 @@
 
 import ast
 import json
+import re
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 from headprune.artifacts.examples import Example, Examples
 from headprune.config.data import Source
-from headprune.data.columns import complete_columns
+from headprune.data.columns import ENTITY_TAG, complete_columns
 from headprune.data.gold import keep_gold
 from headprune.data.layout import LANGUAGES, Layout
 from headprune.data.table import Table, cell_at, is_blank
@@ -37,7 +40,8 @@ def read_tagged(source: Source) -> Examples:
             sentences = [_from_rows(table, numbers) for numbers in _group_rows(table)]
             if "sentence" not in table.columns:
                 _check_breaks(sentences)
-        items += _without_withheld(table, sentences)
+            _check_glued_tags(table, source)
+        items += _without_language_prefix(table, _without_withheld(table, sentences))
     return keep_gold(gathered(items, tables, source), source)
 
 
@@ -127,6 +131,34 @@ def _check_breaks(sentences: list[Example]) -> None:
         f"{sentences[0].origin}: {fault}. Put blank rows between sentences only, or name the column of sentence ids "
         "in data.format.columns.sentence. For a label per text, set task: text_classification."
     )
+
+
+def _check_glued_tags(table: Table, source: Source) -> None:
+    """A lost delimiter joins a word to its tag, which would then be learnt as a class of its own."""
+    counts = Counter(table.text(number, "label") for number, _ in table.filled())
+    rare = {tag for tag, count in counts.items() if count == 1 and tag not in source.label_map}
+    glued = {tag for tag in rare if not ENTITY_TAG.fullmatch(tag) and _ends_in_a_tag(tag, counts)}
+    for number in (number for number, _ in table.filled() if glued and table.text(number, "label") in glued):
+        tag = table.text(number, "label")
+        raise InputError(
+            f"{table.origin(number)}: the tag '{tag}' looks like a word that has run into its tag. Correct the row or, "
+            "if it is a tag, map it to itself in data.label_map."
+        )
+
+
+def _ends_in_a_tag(tag: str, known: Counter[str]) -> bool:
+    """Tags may end in each other, as CCONJ and CONJ do, but not after a small letter or an apostrophe."""
+    found = re.fullmatch(r".*[^\sA-Z_+|:.-]([A-Z][A-Z-].*|O)", tag)
+    return bool(found and found[1] in known)
+
+
+def _without_language_prefix(table: Table, sentences: list[Example]) -> list[Example]:
+    """WikiANN's original files write every word as in `en:The`."""
+    found = re.match(r"[a-z][a-z-]+:", sentences[0].texts[0]) if sentences else None
+    if not found or not all(word.startswith(found[0]) for item in sentences for word in item.texts):
+        return sentences
+    table.notices.append(f"{table.name}: every word starts with '{found[0]}', which was removed.")
+    return [replace(item, texts=tuple(word.removeprefix(found[0]) for word in item.texts)) for item in sentences]
 
 
 def _without_withheld(table: Table, sentences: list[Example]) -> list[Example]:

@@ -15,6 +15,7 @@ from transformers import PreTrainedModel
 from headprune.engines.packed import Rerun
 from headprune.models.anatomy import layers_of, stack_layers
 from headprune.models.corpus import Corpus, Slots
+from headprune.models.families import family_of
 from headprune.models.flops import counting
 from headprune.models.gates import gated
 
@@ -26,7 +27,9 @@ class HookedEngine:
         """With `reuse`, a layer of the first stack that would repeat itself returns what it gave before."""
         self.model = model if dtype == model.dtype else _cast(model, dtype)
         self.flops = 0
-        self._reusable = stack_layers(self.model)[0][1] if reuse else []
+        # An unknown model may call one layer several times.
+        is_declared = family_of(model.config.model_type).is_declared
+        self._reusable = stack_layers(self.model)[0][1] if reuse and not is_declared else []
         self._checkpointed = layers_of(self.model) if checkpointing else []
 
     def logits(

@@ -60,7 +60,7 @@ class PackedEngine:
         return logits, rerun
 
     def _start(self, corpus: Corpus, rows: np.ndarray, slots: Slots) -> tuple[Pack, _States]:
-        batch = pack(corpus, rows, slots, self.model.base_model.embeddings, self.dtype, self.pads)
+        batch = pack(corpus, rows, slots, self.model, self.dtype, self.pads)
         return batch, {0: (batch.hidden, self._layers[0].attend(batch.hidden, batch.groups))}
 
     def _climb(self, batch: Pack, states: _States, gates: Tensor, start: int) -> Tensor:

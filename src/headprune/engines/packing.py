@@ -5,9 +5,11 @@ from itertools import groupby
 
 import numpy as np
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 from torch.nn import functional
+from transformers import PreTrainedModel
 
+from headprune.models.anatomy import input_projection
 from headprune.models.corpus import Corpus, Slots
 
 # oneDNN compiles a kernel for each new shape, so row counts are rounded up to keep shapes few.
@@ -38,18 +40,18 @@ class Pack:
 
 
 def pack(
-    corpus: Corpus, rows: np.ndarray, slots: Slots, embeddings: nn.Module, dtype: torch.dtype, padded: bool
+    corpus: Corpus, rows: np.ndarray, slots: Slots, model: PreTrainedModel, dtype: torch.dtype, padded: bool
 ) -> Pack:
     """Without padding on a CPU. An accelerator prefers one padded run to many small kernel launches."""
     device = slots.owners.device
     lengths = np.full(len(rows), corpus.lengths[rows].max()) if padded else corpus.lengths[rows]
-    groups, states = [], []
+    groups, states, widen = [], [], input_projection(model)
     for length, members in groupby(range(len(rows)), key=lambda place: int(lengths[place])):
         inputs = corpus.padded(rows[list(members)], device)
         attended = inputs.pop("attention_mask")
         key_bias = (1 - attended[:, None, None]).to(dtype) * -1e9 if padded else None
         groups.append(LengthGroup(len(attended), length, key_bias))
-        states.append(embeddings(**inputs).flatten(0, 1).to(dtype))
+        states.append(widen(model.base_model.embeddings(**inputs)).flatten(0, 1).to(dtype))
     if filler := -int(lengths.sum()) % _ROW_MULTIPLE:
         groups.append(LengthGroup(1, filler, None))
         states.append(states[0].new_zeros(filler, states[0].shape[1]))

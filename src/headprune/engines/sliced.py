@@ -31,7 +31,7 @@ class SlicedEngine:
     def logits(self, corpus: Corpus, rows: np.ndarray, slots: Slots, heads: Tensor, neurons: Tensor) -> Tensor:
         """[slots, labels], under gates for all of the whole model's heads and neurons. Gradients flow into them."""
         model = self._model
-        batch = pack(corpus, rows, slots, model.base_model.embeddings, self._dtype, model.device.type != "cpu")
+        batch = pack(corpus, rows, slots, model, self._dtype, model.device.type != "cpu")
         hidden = batch.hidden  # [rows, hidden]
         for index, (layer, kept) in enumerate(zip(self._layers, self._kept, strict=True)):
             context = layer.attend(hidden, batch.groups)  # [rows, kept heads, width]

@@ -12,7 +12,7 @@ from headprune.methods.table import METHODS, method_of
 from headprune.metrics.table import METRICS
 
 # The intervals that reach one standard error, and 1.645 of them, to each side.
-_ONE_ERROR, _ONE_SIDED_95 = 0.3173, 0.1
+ONE_ERROR, _ONE_SIDED_95 = 0.3173, 0.1
 _RESAMPLES = 2000
 
 
@@ -55,7 +55,7 @@ def choose(answers: Sequence[DevAnswers], budgets: dict[str, float], metric: str
             optimism[option] = max(own["delta"] - own["ci_low"], 0)
 
     def beats(one: str, other: str) -> bool:
-        return compare.gain(one, other, _ONE_ERROR)["ci_low"] > optimism[one] - optimism[other]
+        return compare.gain(one, other, ONE_ERROR)["ci_low"] > optimism[one] - optimism[other]
 
     common = set.intersection(*(set(by_row) for by_row in compare.tallies.values()))
     scores = {

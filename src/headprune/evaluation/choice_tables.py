@@ -1,17 +1,19 @@
 """The test results of every option, and what a Shapley mask gains beyond the output bias."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from headprune.artifacts.choices import Choice
+from headprune.artifacts.choices import NEITHER, Choice
 from headprune.artifacts.outcomes import UNPRUNED, Condition, Outcomes
 from headprune.config.options import Bootstrap
 from headprune.evaluation.significance import holm, summarise
 
 COLUMNS = ["language", "option", "dev_score", "score", "delta", "ci_low", "ci_high", "p_value", "flops", "chosen"]
-COLUMNS += ["p_holm", "speedup", "size", "unknown_tokens", "dev_examples", "examples", "file"]
+COLUMNS += ["p_holm", "speedup", "size", "unknown_tokens", "dev_examples", "examples", "file", "transferred", "metric"]
 # What an option costs to run, unless its exported model has measured otherwise.
 _UNCHANGED = {"flops": 1.0, "speedup": 1.0, "size": 1.0, "unknown_tokens": np.nan}
 
@@ -31,29 +33,58 @@ class Tested:
         costs = {key.method: part.about["costs"] for part in parts if "costs" in part.about for key in part.predicted}
         return cls(choice, replace(parts[0], predicted=predicted), costs)
 
-    def compared(self, option: str, over: str = UNPRUNED.method) -> Outcomes:
-        by_name = {key.method: said for key, said in self.outcomes.predicted.items()}
-        return replace(self.outcomes, predicted={UNPRUNED: by_name[over], Condition(option, "-", 0): by_name[option]})
+
+def _compared(outcomes: Outcomes, option: str, over: str = UNPRUNED.method) -> Outcomes:
+    by_name = {key.method: said for key, said in outcomes.predicted.items()}
+    return replace(outcomes, predicted={UNPRUNED: by_name[over], Condition(option, "-", 0): by_name[option]})
 
 
 def choice_table(
-    languages: list[Tested], files: dict[str, str], metric: str, options: Bootstrap, seed: int
+    languages: list[Tested],
+    files: dict[str, str],
+    metric: str,
+    options: Bootstrap,
+    seed: int,
+    unlabelled: Sequence[dict[str, Any]] = (),
 ) -> pd.DataFrame:
     """`files` has each option's path, with `{lang}` in it. Holm's correction runs over the chosen options."""
     rows = []
     for each in languages:
         choice, language = each.choice, each.outcomes.language
         for option, dev in choice.options.items():
-            (row,) = summarise([each.compared(option)], metric, options, seed).to_dict("records")
+            (row,) = summarise([_compared(each.outcomes, option)], metric, options, seed).to_dict("records")
             row |= {"option": option, "dev_score": dev.score, "dev_examples": choice.examples}
             row |= {"chosen": option == choice.chosen, "file": files[option].format(lang=language)}
             rows.append(row | _UNCHANGED | each.costs.get(option, {}))
-    table = pd.DataFrame(rows).assign(p_holm=np.nan)
-    table.loc[table["chosen"], "p_holm"] = holm(table.loc[table["chosen"], "p_value"].to_numpy())
+    table = pd.DataFrame([*(row | {"transferred": ""} for row in rows), *unlabelled]).assign(
+        p_holm=np.nan, metric=metric
+    )
+    tested = table["chosen"] & table["p_value"].notna()
+    table.loc[tested, "p_holm"] = holm(table.loc[tested, "p_value"].to_numpy())
     return table[COLUMNS]
+
+
+def transferred_rows(
+    language: str,
+    origin: str,
+    outcomes: Outcomes | None,
+    files: dict[str, str],
+    metric: str,
+    options: Bootstrap,
+    seed: int,
+) -> list[dict[str, Any]]:
+    """The rows of a language without labels. `origin` says which mask it got; without a test they have no figures."""
+    names = [UNPRUNED.method] if origin == NEITHER else [UNPRUNED.method, "transferred"]
+    rows = []
+    for option in names:
+        row = {"language": language, "option": option, "chosen": option == names[-1], "transferred": origin}
+        if outcomes:
+            row = summarise([_compared(outcomes, option)], metric, options, seed).iloc[0].to_dict() | row
+        rows.append(row | _UNCHANGED | {"file": files[option].format(lang=language)})
+    return rows
 
 
 def beyond_bias_table(languages: list[Tested], metric: str, options: Bootstrap, seed: int) -> pd.DataFrame:
     """The Shapley mask with a refitted output bias, against the unpruned model with its own."""
-    pairs = [each.compared("shapley_output_bias", over="output_bias") for each in languages]
+    pairs = [_compared(each.outcomes, "shapley_output_bias", over="output_bias") for each in languages]
     return summarise(pairs, metric, options, seed).drop(columns=["method", "pruned", "mask_language"])

@@ -22,16 +22,21 @@ from headprune.tasks.tagging import other_label_piece
 
 SUSPICIOUS_GAP = 0.10
 _STANDARD_ERRORS = 2.5
+_MANY_UNKNOWN = 0.1
 
 
 def coverage(examples: Examples, corpus: Corpus) -> Coverage:
     """Counts what reaches the model of these examples, and what is lost on the way."""
     lost = {name: sum(getattr(item, name) for item in corpus.items) for name in ("truncated", "dropped", "bare")}
+    # Byte-level tokenizers know all text, and lend the name to their end token.
+    tokenizer = corpus.tokenizer
+    unknown = -1 if tokenizer.unk_token_id == tokenizer.eos_token_id else tokenizer.unk_token_id
     return Coverage(
         examples=len(corpus),
         labels=sum(map(len, corpus.gold)),
         tokens=int(corpus.lengths.sum()),
         fingerprint=fingerprint([(item.texts, item.labels) for item in examples.items]),
+        unknown=sum(item.tokens.count(unknown) for item in corpus.items),
         notices=examples.notices,
         **lost,
     )
@@ -48,6 +53,16 @@ def lost_text(split: str, seen: Coverage, per_token: bool) -> list[str]:
     if seen.dropped:
         warnings.append(f"In the {split} data, {seen.dropped} words give the tokenizer no token and are not scored.")
     return warnings
+
+
+def unknown_text(split: str, seen: Coverage) -> list[str]:
+    """A warning if the model cannot read much of the data."""
+    if seen.unknown <= _MANY_UNKNOWN * seen.tokens:
+        return []
+    return [
+        f"In the {split} data, {seen.unknown / seen.tokens:.0%} of the tokens are unknown to the tokenizer, so the "
+        "model cannot read them. Check the file's encoding, and that the model covers this script."
+    ]
 
 
 def shared_examples(dev: Examples, test: Examples) -> list[str]:
@@ -120,8 +135,9 @@ def diagnose(
     """All the checks for one language. The model's answers come from the test's `outcomes` and an encoder's options."""
     corpus, tested = game_for(dev, encoding).corpus, game_for(test, encoding)
     seen = {"dev": coverage(dev, corpus), "test": coverage(test, tested.corpus)}
+    unreadable = [warning for split in seen for warning in unknown_text(split, seen[split])]
     if not dev_answers:
-        warnings = shared_examples(dev, test)
+        warnings = unreadable + shared_examples(dev, test)
         # Cutting running text to a chosen length is the setting's purpose.
         if not encoding.max_length and not encoding.context_length:
             warnings += [warning for split in seen for warning in lost_text(split, seen[split], per_token=False)]
@@ -132,6 +148,7 @@ def diagnose(
         METRICS[metric].of(outcomes.predicted[UNPRUNED], outcomes.gold, outcomes.labels),
     )
     warnings = [
+        *unreadable,
         *at_chance(predicted, corpus.gold, corpus.labels),
         *dev_far_above_test(*scores, len(dev.items), len(test.items)),
         *shared_examples(dev, test),

@@ -1,4 +1,4 @@
-"""The paired bootstrap, and the table of gains that it gives."""
+"""The paired bootstrap for intervals, the paired permutation test for p-values, and the table of gains."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable
@@ -9,38 +9,69 @@ import pandas as pd
 
 from headprune.artifacts.outcomes import UNPRUNED, Condition, Outcomes
 from headprune.config.options import Bootstrap
+from headprune.errors import InputError
 from headprune.metrics.table import METRICS
 from headprune.metrics.text import sacrebleu_p
 from headprune.runtime.streams import Stream
 
 SUMMARY_COLUMNS = ["language", "method", "pruned", "baseline", "score", "delta", "ci_low", "ci_high", "p_value"]
 _WEIGHTS_PER_CHUNK = 2_000_000
+# Equal gains that were summed in another order must still count as equal.
+_ROUNDING = 1e-7
+# From summed counts, on the last axis, to the metric.
+Score = Callable[[np.ndarray], np.ndarray]
 
 
 def paired_bootstrap(
-    tallies: np.ndarray, groups: np.ndarray, score: Callable[[np.ndarray], np.ndarray], options: Bootstrap, seed: int
+    tallies: np.ndarray, groups: np.ndarray, score: Score, options: Bootstrap, seed: int
 ) -> dict[str, float]:
     """`tallies` is [examples, conditions, counts]. The first against the mean of the rest, by group."""
-    by_group = pd.DataFrame(tallies.reshape(len(tallies), -1)).groupby(groups).sum().to_numpy()
+    by_group = _by_group(tallies, groups)
 
     def gains(sums: np.ndarray) -> np.ndarray:
         scores = score(sums.reshape(len(sums), *tallies.shape[1:]))
         return (scores[:, 1:] - scores[:, :1]).mean(1)
 
     random, count = Stream.BOOTSTRAP.random(seed), len(by_group)
-    chunk = max(1, _WEIGHTS_PER_CHUNK // count)
     resampled = []
-    for start in range(0, options.resamples, chunk):
-        picks = random.integers(count, size=(min(chunk, options.resamples - start), count))
+    for size in _chunks(options.resamples, count):
+        picks = random.integers(count, size=(size, count))
         weights = np.array([np.bincount(row, minlength=count) for row in picks], dtype=float)
         resampled.append(gains(weights @ by_group))
-    deltas = np.concatenate(resampled)
     baseline, delta = float(score(tallies[:, 0].sum(0))), float(gains(by_group.sum(0)[None])[0])
-    low, high = np.quantile(deltas, [options.alpha / 2, 1 - options.alpha / 2])
-    # The two-sided p that agrees with the percentile interval. One group alone says nothing about chance.
-    p_value = 2 * (1 + min((deltas <= 0).sum(), (deltas >= 0).sum())) / (1 + len(deltas)) if count > 1 else 1.0
-    figures = (baseline, baseline + delta, delta, low, high, min(p_value, 1.0))
-    return dict(zip(SUMMARY_COLUMNS[3:], map(float, figures), strict=True))
+    low, high = np.quantile(np.concatenate(resampled), [options.alpha / 2, 1 - options.alpha / 2]).tolist()
+    return {"baseline": baseline, "score": baseline + delta, "delta": delta, "ci_low": low, "ci_high": high}
+
+
+def permutation_p(tallies: np.ndarray, groups: np.ndarray, score: Score, resamples: int, seed: int) -> float:
+    """The two-sided p of that gain, if each group's answers before and after could as well be swapped.
+
+    Unlike the bootstrap's, it holds its level however few answers change. With few, every swap is tried.
+    """
+    by_group = _by_group(tallies, groups).reshape(-1, *tallies.shape[1:])
+    sums, changes = by_group.sum(0), by_group[:, 1:] - by_group[:, :1]
+    changes = changes[changes.any((1, 2))]  # [changed groups, conditions - 1, counts]
+
+    def sizes(swapped: np.ndarray) -> np.ndarray:
+        moved = np.tensordot(swapped, changes, 1)
+        return np.abs((score(sums[1:] - moved) - score(sums[:1] + moved)).mean(1))
+
+    count = len(changes)
+    seen = sizes(np.zeros((1, count)))[0] * (1 - _ROUNDING) - _ROUNDING**2
+    if 2**count <= resamples:
+        return float((sizes((np.arange(2**count)[:, None] >> np.arange(count)) & 1) >= seen).mean())
+    random = Stream.SWAPS.random(seed)
+    reached = sum((sizes(random.integers(2, size=(size, count))) >= seen).sum() for size in _chunks(resamples, count))
+    return float((1 + reached) / (1 + resamples))
+
+
+def _by_group(tallies: np.ndarray, groups: np.ndarray) -> np.ndarray:
+    return pd.DataFrame(tallies.reshape(len(tallies), -1)).groupby(groups).sum().to_numpy()
+
+
+def _chunks(resamples: int, groups: int) -> list[int]:
+    most = max(1, _WEIGHTS_PER_CHUNK // groups)
+    return [min(most, resamples - start) for start in range(0, resamples, most)]
 
 
 def holm(p_values: np.ndarray) -> np.ndarray:
@@ -58,7 +89,7 @@ def summarise(all_outcomes: Iterable[Outcomes], metric: str, options: Bootstrap,
     columns = [*SUMMARY_COLUMNS, "p_holm", "examples", "mask_language"]
     if metric == "bleu":
         columns.append("p_sacrebleu")
-    return table[columns]
+    return table[columns].assign(metric=metric)
 
 
 def _compare(outcomes: Outcomes, name: str, options: Bootstrap, seed: int) -> Iterable[dict[str, Any]]:
@@ -68,7 +99,14 @@ def _compare(outcomes: Outcomes, name: str, options: Bootstrap, seed: int) -> It
         replicates[condition._replace(replicate=0)].append(metric.tallies(predicted, outcomes.gold, outcomes.labels))
     unpruned = replicates.pop(UNPRUNED)
     for condition, tallies in replicates.items():
-        figures = paired_bootstrap(np.stack(unpruned + tallies, axis=1), outcomes.groups, metric.score, options, seed)
+        pairs = np.stack(unpruned + tallies, axis=1)
+        figures = paired_bootstrap(pairs, outcomes.groups, metric.score, options, seed)
+        if not (np.isfinite(pairs).all() and np.isfinite(figures["score"])):
+            raise InputError(
+                f"{outcomes.language}: the {metric.title} under {condition.method} is not finite, so the model or that "
+                "mask gives numbers out of range. Check the checkpoint, and set test_precision: fp32."
+            )
+        figures["p_value"] = permutation_p(pairs, outcomes.groups, metric.score, options.resamples, seed)
         if name == "bleu":
             texts = outcomes.predicted[UNPRUNED], outcomes.predicted[condition], outcomes.gold
             figures["p_sacrebleu"] = sacrebleu_p(*texts, outcomes.labels[0]) if len(tallies) == 1 else np.nan

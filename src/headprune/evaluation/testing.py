@@ -18,6 +18,7 @@ from headprune.artifacts.versions import ALGORITHMS
 from headprune.games.features import masked_answers
 from headprune.games.gaps import gaps
 from headprune.games.model_game import ModelGame
+from headprune.runtime.progress import progress
 
 
 def open_store(state: Path, card: Path, game: ModelGame) -> AnswerStore:
@@ -63,11 +64,14 @@ def answers_under(game: ModelGame, masks: Sequence[Mask], store: AnswerStore | N
         for turn, (key, draw) in enumerate(zip(turns[-1], draws, strict=True)):
             distinct[key], wanted[key] = draw, np.union1d(wanted.get(key, rows[:0]), rows[turn :: len(draws)])
     known = {key: store.load(key) if store else {} for key in distinct}
-    for keys, lacking in gaps(wanted, known):
-        for key, found in zip(keys, _run(game, [distinct[key] for key in keys], lacking), strict=True):
-            known[key] |= found
-            if store:
-                store.save(key, known[key])
+    parts = list(gaps(wanted, known))
+    with progress("testing", sum(len(lacking) for _, lacking in parts), "example") as bar:
+        for keys, lacking in parts:
+            for key, found in zip(keys, _run(game, [distinct[key] for key in keys], lacking), strict=True):
+                known[key] |= found
+                if store:
+                    store.save(key, known[key])
+            bar.update(len(lacking))
     return [[known[keys[row % len(keys)]][row] for row in rows.tolist()] for keys in turns]
 
 

@@ -10,6 +10,7 @@ from torch.nn import functional
 
 from headprune.artifacts.masks import Mask
 from headprune.config.fitting import Compact
+from headprune.engines.fidelity import check_plain
 from headprune.engines.sliced import SlicedEngine
 from headprune.errors import InputError
 from headprune.fitting.folds import hold_out, shuffled_batches
@@ -20,6 +21,7 @@ from headprune.games.method_input import Fitted, MethodInput
 from headprune.games.model_game import ModelGame
 from headprune.models.anatomy import neuron_projections, output_layer, unit_costs
 from headprune.models.families import block_to_cut
+from headprune.models.finite import check_finite
 from headprune.models.gates import changed_output
 from headprune.runtime.progress import progress
 from headprune.runtime.streams import Stream
@@ -38,6 +40,7 @@ def compact(given: MethodInput) -> Fitted:
     game = given.game
     options: Compact = given.options
     block_to_cut(game.model.config.model_type)
+    check_plain(game.model, game.corpus)
     if len(options.flops) > 1:
         raise InputError("flops: one fit takes one budget. Fit once for each.")
     training, held_out = hold_out(game.groups, given.seed)
@@ -109,6 +112,7 @@ class Shrinker:
         slots = game.corpus.slots(rows, game.device)
         with torch.enable_grad(), changed_output(game.model, self._weight, self._bias):
             logits = self._engine.logits(game.corpus, rows, slots, *self._split(self._gates))
+            check_finite(logits, "compact model's logits", "Training diverged. Lower compact's learning rates.")
             (functional.cross_entropy(logits, slots.gold, reduction="sum") / self._mean_slots).backward()
         with torch.no_grad():
             # Gate × gradient is, to first order, what the loss would lose without the unit.

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import nullcontext
 
 import numpy as np
 import torch
@@ -9,7 +10,9 @@ from torch import Tensor
 from torch.nn import functional
 
 from headprune.artifacts.masks import Mask
+from headprune.engines.fidelity import check_plain
 from headprune.engines.sliced import SlicedEngine
+from headprune.errors import InputError
 from headprune.games.model_game import ModelGame
 from headprune.models.anatomy import output_layer
 from headprune.models.corpus import Slots
@@ -17,14 +20,29 @@ from headprune.models.gates import output_features
 from headprune.models.masking import output_change
 from headprune.runtime.progress import progress
 
-# From a variant's place and its features [slots, features] to any number of tensors with a row per slot.
-_Read = Callable[[int, Tensor], list[Tensor]]
+# From a variant's place, its logits [slots, labels] and its features [slots, features] to tensors with a row per slot.
+_Read = Callable[[int, Tensor, Tensor | None], list[Tensor]]
+_HALF_PRECISION_ERROR = 0.05
 
 
 def all_features(game: ModelGame, gates: np.ndarray, neurons: np.ndarray | None = None) -> list[Tensor]:
     """For each of the gates [variants, layers, heads]: [slots, features] on the CPU, example after example."""
+
+    def checked(_: int, logits: Tensor, features: Tensor | None) -> list[Tensor]:
+        assert features is not None
+        own = stock_logits(game, features)
+        if (
+            own.shape != logits.shape
+            or (own - logits).abs().gt(_HALF_PRECISION_ERROR * logits.abs().sum(1, True) + 1e-4).any()
+        ):
+            raise InputError(
+                "The model's logits are not those of its last linear layer, so that layer cannot be refitted. Remove "
+                "hooks from the task head, and merge its adapters."
+            )
+        return [features]
+
     rows = np.arange(len(game.corpus))
-    found = _read_features(game, gates, neurons, rows, lambda _, features: [features])
+    found = _read_slots(game, gates, neurons, rows, checked, with_features=True)
     return [torch.cat([by_row[row] for row in rows.tolist()]) for by_row in found]
 
 
@@ -53,28 +71,35 @@ def masked_answers(
 def _answers(game: ModelGame, masks: list[Mask], rows: np.ndarray) -> list[dict[int, np.ndarray]]:
     """For masks that differ only in their heads and their output layer."""
     gates, variants = np.unique(np.stack([mask.gates for mask in masks]), axis=0, return_inverse=True)
-    changes = [output_change(game.model, mask) for mask in masks]
+    changes = {place: output_change(game.model, mask) for place, mask in enumerate(masks) if mask.output}
 
-    def labels(variant: int, features: Tensor) -> list[Tensor]:
-        logits, own = stock_logits(game, features), np.flatnonzero(variants == variant)
-        return [(logits + functional.linear(features, *changes[place])).argmax(-1).int() for place in own]
+    def labels(variant: int, logits: Tensor, features: Tensor | None) -> list[Tensor]:
+        found = []
+        for place in np.flatnonzero(variants == variant).tolist():
+            change = functional.linear(features, *changes[place]) if place in changes and features is not None else 0
+            found.append((logits + change).argmax(-1).int())
+        return found
 
-    found = _read_features(game.with_label_piece(masks[0].label_piece), gates, masks[0].neurons, rows, labels)
+    first = masks[0]
+    found = _read_slots(game.with_label_piece(first.label_piece), gates, first.neurons, rows, labels, bool(changes))
     by_place = dict(zip(np.argsort(variants, kind="stable").tolist(), found, strict=True))
     return [{row: ids.numpy() for row, ids in by_place[place].items()} for place in range(len(masks))]
 
 
-def _read_features(
-    game: ModelGame, gates: np.ndarray, neurons: np.ndarray | None, rows: np.ndarray, read: _Read
+def _read_slots(
+    game: ModelGame, gates: np.ndarray, neurons: np.ndarray | None, rows: np.ndarray, read: _Read, with_features: bool
 ) -> list[dict[int, Tensor]]:
     """Each tensor that `read` gives, variant after variant, on the CPU and split by row."""
     forward = _forward(game, gates, neurons)
 
     def run(batch: np.ndarray) -> list[Tensor]:
         slots = game.corpus.slots(rows[batch], game.device)
-        with torch.no_grad(), output_features(game.model if neurons is not None else game.engine.model) as seen:
-            passes = enumerate(forward(rows[batch], slots))
-            return [each.cpu() for variant, _ in passes for each in read(variant, slots.read(seen.pop()))]
+        model, tensors = game.model if neurons is not None else game.engine.model, []
+        with torch.no_grad(), output_features(model) if with_features else nullcontext([]) as seen:
+            for variant, logits in enumerate(forward(rows[batch], slots)):
+                features = game.corpus.at_slots(seen.pop(), rows[batch], slots) if seen else None
+                tensors += [each.cpu() for each in read(variant, logits, features)]
+        return tensors
 
     found: dict[int, dict[int, Tensor]] = defaultdict(dict)
     with progress(f"running {len(gates)} masks", len(rows), "example") as bar:
@@ -91,6 +116,7 @@ def _forward(
 ) -> Callable[[np.ndarray, Slots], Iterator[Tensor]]:
     if neurons is None:
         return lambda rows, slots: game.variants(rows, slots, gates)
+    check_plain(game.model, game.corpus)
     heads, scales = (torch.tensor(each, dtype=torch.float32, device=game.device) for each in (gates, neurons))
     engine = SlicedEngine(game.model, game.dtype, (heads != 0).any(0), scales != 0, game.count)
     return lambda rows, slots: (engine.logits(game.corpus, rows, slots, variant, scales) for variant in heads)

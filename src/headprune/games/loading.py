@@ -1,5 +1,6 @@
 """From a checkpoint folder and examples to games on the right device."""
 
+import logging
 from pathlib import Path
 from typing import Any
 
@@ -12,8 +13,10 @@ from headprune.games.model_game import ModelGame
 from headprune.games.text_game import TextGame
 from headprune.models.checkpoints import load_model, load_tokenizer
 from headprune.models.corpus import Corpus
-from headprune.models.devices import pick_device, pick_dtype
+from headprune.models.devices import pick_devices, pick_dtype
 from headprune.tasks import TASKS
+
+log = logging.getLogger(__name__)
 
 
 class GameMaker:
@@ -21,12 +24,13 @@ class GameMaker:
 
     def __init__(self, checkpoint: Path, task: str, precision: Precision, compute: Compute, **head: Any) -> None:
         """`head` holds the options of `load_model` for a task head that is not in the checkpoint yet."""
-        device = pick_device(compute.device)
-        self._dtype, self._compute = pick_dtype(precision, device), compute
+        devices = pick_devices(compute.device, compute.gpus if compute.device_map else min(compute.gpus, 1))
+        self._dtype, self._compute = pick_dtype(precision, devices[0]), compute
+        log.info("Running on %s in %s.", ", ".join(map(str, devices)), str(self._dtype).removeprefix("torch."))
         # A generating model may be too large to hold in two precisions.
         dtype = self._dtype if TASKS[task].generates else torch.float32
-        model = load_model(checkpoint, task, dtype=dtype, device_map=compute.device_map, **head).requires_grad_(False)
-        self.model = model if compute.device_map else model.to(device)
+        placement = _placement(devices, compute.device_map)
+        self.model = load_model(checkpoint, task, dtype=dtype, placement=placement, **head).requires_grad_(False)
         self.tokenizer = load_tokenizer(checkpoint)
 
     def __call__(self, examples: Examples, encoding: Encoding) -> ModelGame:
@@ -38,6 +42,14 @@ class GameMaker:
             self._compute.batch_tokens,
             checkpointing=self._compute.gradient_checkpointing,
         )
+
+
+def _placement(devices: tuple[torch.device, ...], device_map: str | None) -> dict[str, Any]:
+    """Weights go straight to their device, and only to the GPUs that this job holds."""
+    if device_map and devices[0].type == "cuda":
+        free = {device.index: torch.cuda.mem_get_info(device)[0] for device in devices}
+        return {"device_map": device_map, "max_memory": free}
+    return {} if devices[0].type == "cpu" else {"device_map": {"": devices[0]}}
 
 
 def game_of(

@@ -8,6 +8,7 @@ from headprune.engines.batching import length_sorted_batches
 from headprune.engines.hooked import HookedEngine
 from headprune.engines.packed import PackedEngine
 from headprune.models.corpus import Corpus
+from headprune.models.finite import check_finite
 
 
 def margins_of(logits: Tensor, gold: Tensor) -> Tensor:
@@ -24,6 +25,7 @@ class Probe:
             logits, self._rerun = engine.traced(corpus, rows, slots, leaf)
             margins = margins_of(logits, slots.gold)
             (slopes,) = torch.autograd.grad(margins.sum(), leaf)
+        check_finite(margins.detach()[:, None] + slopes.flatten(1), "model's logits or their gradients")
         self.margins, self.slopes = margins.detach().cpu().numpy(), slopes.flatten(1).cpu().numpy()
         self._gates, self._gold, self._lengths, self._pads = gates, slots.gold, corpus.lengths[rows], engine.pads
 
@@ -37,5 +39,6 @@ class Probe:
                 gates = self._gates[places]
                 gates[each, layer, heads] = 1 - gates[each, layer, heads]
                 logits = self._rerun(places, gates, layer)
+                check_finite(logits, "model's logits")
                 margins[places, layer, heads] = margins_of(logits, self._gold[places]).cpu().numpy()
         return margins.reshape(chosen.shape)

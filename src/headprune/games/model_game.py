@@ -13,6 +13,7 @@ from torch.nn import functional
 from transformers import PreTrainedModel
 
 from headprune.engines.batching import length_sorted_batches, token_budget
+from headprune.engines.fidelity import check_differentiable, packed_fault
 from headprune.engines.hooked import HookedEngine
 from headprune.engines.packed import PackedEngine
 from headprune.games.game import Chooser, Objective
@@ -21,13 +22,14 @@ from headprune.metrics.table import METRICS
 from headprune.models.anatomy import identity_of
 from headprune.models.corpus import Corpus, Slots
 from headprune.models.devices import is_out_of_memory
+from headprune.models.finite import check_finite
 from headprune.runtime.progress import progress
 
 Result = TypeVar("Result")
 # From logits [slots, labels] to numbers that add up to the objective.
 Terms = Callable[[torch.Tensor, Slots], torch.Tensor]
 # From one batch's rows and gates [variants, rows, heads] to an array [variants, ...] for each row.
-_Run = Callable[[np.ndarray, np.ndarray], list[np.ndarray]]
+Run = Callable[[np.ndarray, np.ndarray], list[np.ndarray]]
 _EXAMPLES_FOR_TEMPERATURE = 64
 _TYPICAL_MARGIN_IN_TEMPERATURES = 6
 log = logging.getLogger(__name__)
@@ -56,12 +58,14 @@ class ModelGame:
         self.denominators = np.array([self._denominator(gold) for gold in corpus.gold], dtype=float)
         self.batch_tokens = batch_tokens or token_budget(model)
         self.flops = 0
-        self._fast, self._checkpointing = fast, checkpointing
+        self._fast, self._checkpointing, self._given_tokens = fast, checkpointing, batch_tokens
 
     @cached_property
     def engine(self) -> PackedEngine | HookedEngine:
         if self._fast and PackedEngine.covers(self.model):
-            return PackedEngine(self.model, self.dtype)
+            if not (fault := packed_fault(self.model, self.corpus)):
+                return PackedEngine(self.model, self.dtype)
+            log.warning("Notice: %s, so the model runs by its own forward pass, which is slower.", fault)
         return HookedEngine(self.model, self.dtype, self._fast, self._checkpointing)
 
     @property
@@ -106,6 +110,8 @@ class ModelGame:
         return np.array([[each.sum(dtype=float) for each in by_row] for by_row in terms])
 
     def flipped_margins(self, rows: np.ndarray, gates: np.ndarray, choose: Chooser) -> np.ndarray:
+        check_differentiable(self.model)
+
         def run(places: np.ndarray) -> np.ndarray:
             on_device = torch.tensor(gates[places], dtype=torch.float32, device=self.device)
             probe = Probe(self.engine, self.corpus, rows[places], on_device.view(-1, *self.layout.shape))
@@ -173,16 +179,20 @@ class ModelGame:
         changed = (gates[1:] != gates[:-1]).any(axis=(1, 3))  # [variants - 1, layers]
         changed[:, -1] = True
         on_device = torch.tensor(gates, dtype=torch.float32, device=self.device).expand(-1, len(rows), -1, -1)
-        return self.engine.logits(self.corpus, rows, slots, on_device, [0, *changed.argmax(1).tolist()])
+        largest = []
+        for logits in self.engine.logits(self.corpus, rows, slots, on_device, [0, *changed.argmax(1).tolist()]):
+            largest.append(logits.amax(-1))
+            yield logits
+        check_finite(torch.stack(largest), "model's logits")
 
-    def _under_masks(self, masks: np.ndarray, rows: np.ndarray | None, run: _Run) -> list[list[np.ndarray]]:
+    def _under_masks(self, masks: np.ndarray, rows: np.ndarray | None, run: Run) -> list[list[np.ndarray]]:
         rows = np.arange(len(self.corpus)) if rows is None else rows
         # Sorted masks share the most layers with their neighbours.
         distinct, position = np.unique(masks.reshape(len(masks), -1), axis=0, return_inverse=True)
         found = self._under_gates(np.broadcast_to(distinct[:, None], (len(distinct), len(rows), self.size)), rows, run)
         return [found[variant] for variant in position]
 
-    def _under_gates(self, gates: np.ndarray, rows: np.ndarray, run: _Run) -> list[list[np.ndarray]]:
+    def _under_gates(self, gates: np.ndarray, rows: np.ndarray, run: Run) -> list[list[np.ndarray]]:
         by_place: dict[int, np.ndarray] = {}
         with progress(f"running {len(gates)} masks", len(rows), "example") as bar:
             for places, found in self.in_batches(rows, lambda places: run(rows[places], gates[:, places])):
@@ -198,6 +208,7 @@ class ModelGame:
         return np.split(labels, np.cumsum([len(self.corpus.gold[row]) for row in rows])[:-1], axis=1)
 
     def _gradients(self, rows: np.ndarray, gates: np.ndarray, terms: Terms) -> np.ndarray:
+        check_differentiable(self.model)
         slots = self.corpus.slots(rows, self.device)
         leaf = torch.tensor(gates, dtype=torch.float32, device=self.device, requires_grad=True)
         with (
@@ -206,6 +217,7 @@ class ModelGame:
         ):
             # Each example has its own gates, so one backward pass of the sum gives all their gradients.
             (gradient,) = torch.autograd.grad(terms(next(run), slots).sum(), leaf)
+        check_finite(gradient, "gates' gradients")
         return gradient.cpu().numpy()
 
     def _smooth_metric(self) -> Terms:
@@ -230,5 +242,6 @@ class ModelGame:
 
 def _loss(logits: torch.Tensor, slots: Slots) -> torch.Tensor:
     """Each slot's share of its example's mean loss."""
-    slot_counts = (slots.owners[:, None] == slots.owners).sum(1)
+    owners = slots.owners  # sorted
+    slot_counts = torch.searchsorted(owners, owners, right=True) - torch.searchsorted(owners, owners)
     return functional.cross_entropy(logits, slots.gold, reduction="none") / slot_counts

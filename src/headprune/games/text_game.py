@@ -4,7 +4,8 @@ import numpy as np
 import torch
 from torch.nn import functional
 
-from headprune.games.model_game import ModelGame, Terms
+from headprune.engines.batching import token_budget
+from headprune.games.model_game import ModelGame, Run, Terms
 from headprune.models.corpus import Slots
 from headprune.models.flops import counting
 from headprune.models.gates import gated
@@ -35,6 +36,15 @@ class TextGame(ModelGame):
 
     def _smooth_metric(self) -> Terms:
         return self._at_slots
+
+    def _under_gates(self, gates: np.ndarray, rows: np.ndarray, run: Run) -> list[list[np.ndarray]]:
+        if not (self._writes and run == self._answer):
+            return super()._under_gates(gates, rows, run)
+        for_scoring, self.batch_tokens = self.batch_tokens, self._given_tokens or token_budget(self.model, writes=True)
+        try:
+            return super()._under_gates(gates, rows, run)
+        finally:
+            self.batch_tokens = for_scoring
 
     def _answer(self, rows: np.ndarray, gates: np.ndarray) -> list[np.ndarray]:
         if not self._writes:

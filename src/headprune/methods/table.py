@@ -88,6 +88,7 @@ METHODS = {
     "output_layer": _option("Output layer", "#009e73", "refits:whole_output_layer", 7),
     "soft": _soft_mask("Soft mask", "soft_mask", starts_from="lahis"),
     "soft_random": _soft_mask("Random gates", "random_soft_mask"),
+    "transferred": Method("Transferred mask", "#0072b2"),
     "monte_carlo": Method("Plain Monte Carlo", "#009e73"),
     "finetune": Method("Fine-tuned on dev", complexity=8),
     "shapley_size": Method("Shapley, unsigned"),

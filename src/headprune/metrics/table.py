@@ -9,7 +9,7 @@ import numpy as np
 from headprune.errors import InputError
 from headprune.metrics import text
 
-_ENTITY_TAG = re.compile(r"(?:([BIESLU])(?:[-_](.+))?|O)", re.IGNORECASE)
+_ENTITY_TAG = re.compile(r"(?:([BIESLUMW])(?:[-_](.+))?|O)", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -68,11 +68,11 @@ def _entities(tags: list[str]) -> set[tuple[int, int, str]]:
     open_type = None
     for position, tag in enumerate(tags):
         prefix, kind = tag[0].upper(), tag[2:]
-        if prefix in "IEL" and kind == open_type:
+        if prefix in "IMEL" and kind == open_type:
             spans[-1] = (spans[-1][0], position, kind)
         elif prefix != "O":
             spans.append((position, position, kind))
-        open_type = kind if prefix in "BI" else None
+        open_type = kind if prefix in "BIM" else None
     return set(spans)
 
 

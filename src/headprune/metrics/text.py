@@ -5,6 +5,7 @@ from functools import cache
 from typing import Any
 
 import numpy as np
+import regex
 from py3langid.langid import MODEL_FILE, LanguageIdentifier
 from sacrebleu.metrics import BLEU, CHRF
 from sacrebleu.significance import PairedTest
@@ -14,13 +15,21 @@ from headprune.errors import InputError
 # sacreBLEU's tokenizers for Japanese and Korean need MeCab, and it has none for the others without spaces.
 _TOKENIZERS = {"zh": "zh"} | dict.fromkeys(("ja", "ko", "th", "km", "lo", "my"), "char")
 _CHRF = CHRF()
+# Korean has spaces, but writes its particles on to the noun.
+_UNSPACED = ("Han", "Hiragana", "Katakana", "Hangul", "Thai", "Lao", "Khmer", "Myanmar", "Tibetan")
+# A letter or a vowel sign of a script that puts spaces between words.
+_IN_WORD = r"[[\p{L}\p{M}]--[" + "".join(rf"\p{{scx={script}}}" for script in _UNSPACED) + "]]"
 
 
-def answer_pattern(answer: str) -> re.Pattern[str]:
-    """The answer in any case, but not as a part of a longer number."""
-    before = r"(?<!\d)(?<!\d[.,])" if answer[0].isdigit() else ""
-    after = r"(?![.,]?\d)" if answer[-1].isdigit() else ""
-    return re.compile(before + re.escape(answer) + after, re.IGNORECASE)
+def answer_pattern(answer: str) -> regex.Pattern[str]:
+    """The answer in any case, but not as a part of a longer number, or of a longer word where spaces mark words."""
+    before = r"(?<!\d)(?<!\d[.,])" if answer[0].isdigit() else f"(?<!{_IN_WORD})" if _is_in_word(answer[0]) else ""
+    after = r"(?![.,]?\d)" if answer[-1].isdigit() else f"(?!{_IN_WORD})" if _is_in_word(answer[-1]) else ""
+    return regex.compile(before + regex.escape(answer) + after, regex.IGNORECASE | regex.VERSION1)
+
+
+def _is_in_word(character: str) -> bool:
+    return bool(regex.fullmatch(_IN_WORD, character, regex.VERSION1))
 
 
 def answer_tally(said: np.ndarray, answers: np.ndarray, _: list[str]) -> np.ndarray:

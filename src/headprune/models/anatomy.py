@@ -1,6 +1,6 @@
 """Finds a loaded model's layers, heads and identity through its family's row."""
 
-from typing import cast
+from typing import Any, cast
 
 import torch
 import xxhash
@@ -10,10 +10,11 @@ from transformers import PreTrainedModel
 from headprune.artifacts.heads import Layout, ModelIdentity
 from headprune.artifacts.masks import Mask
 from headprune.errors import InputError
+from headprune.models.adapters import MERGES, active_adapters, weights_in_use
 from headprune.models.families import Stack, family_of
 
 _WEIGHT_STRIDE = 97
-# T5 has no limit of its own; it was trained on this many.
+# T5 and BLOOM have no limit of their own. T5 was trained on this many.
 _RELATIVE_POSITIONS = 512
 
 
@@ -41,10 +42,24 @@ def neuron_projections(model: PreTrainedModel) -> list[nn.Linear]:
 
 
 def output_layer(model: PreTrainedModel) -> nn.Linear:
-    """An encoder's last linear layer, which gives the logits."""
-    if not hasattr(model, "classifier"):
+    """A classifier's last linear layer, which gives the logits."""
+    inside, labels = set(model.base_model.modules()), model.config.num_labels
+    layers = [each for each in model.modules() if isinstance(each, nn.Linear) and each not in inside]
+    if not layers or layers[-1].out_features != labels or model.can_generate():
         raise InputError(f"{type(model).__name__} has no output layer. Load the model with its classification head.")
-    return [module for module in model.classifier.modules() if isinstance(module, nn.Linear)][-1]
+    return layers[-1]
+
+
+def input_projection(model: PreTrainedModel) -> nn.Module:
+    """What lies between an encoder's embeddings and its first layer."""
+    block = family_of(model.config.model_type).block
+    assert block
+    return dict(model.base_model.named_modules()).get(block.input_projection or "-", nn.Identity())
+
+
+def text_config(model: PreTrainedModel) -> Any:
+    """A multimodal model keeps its text side's sizes apart."""
+    return getattr(model.config, "text_config", None) or model.config
 
 
 def task_logits(model: PreTrainedModel, hidden: torch.Tensor, per_token: bool) -> torch.Tensor:
@@ -56,7 +71,7 @@ def task_logits(model: PreTrainedModel, hidden: torch.Tensor, per_token: bool) -
 
 def layout_of(model: PreTrainedModel) -> Layout:
     """With grouped-query attention, these are the query heads."""
-    heads = model.config.num_attention_heads
+    heads = text_config(model).num_attention_heads
     if getattr(model.config, "decoder_attention_heads", heads) != heads:
         raise InputError("The model's encoder and decoder differ in their heads a layer. Use one where they are equal.")
     return Layout(tuple((stack.name, len(layers)) for stack, layers in stack_layers(model)), heads)
@@ -79,16 +94,24 @@ def flops_share(model: PreTrainedModel, mask: Mask) -> float:
 
 def usable_positions(model: PreTrainedModel) -> int:
     """The most tokens that the model can read at once."""
-    config = model.config
-    skipped = config.pad_token_id + 1 if family_of(config.model_type).positions_follow_padding else 0
-    return getattr(config, "max_position_embeddings", _RELATIVE_POSITIONS) - skipped
+    config, family = text_config(model), family_of(model.config.model_type)
+    skipped = config.pad_token_id + 1 if family.positions_follow_padding else 0
+    most = getattr(config, "max_position_embeddings", _RELATIVE_POSITIONS)
+    # An unknown model may count as RoBERTa does, and then has two more than a round number.
+    return most - (most % 8 if family.is_declared else skipped)
 
 
 def identity_of(model: PreTrainedModel) -> ModelIdentity:
-    """A sample of the layers' weights, rounded so that the checkpoint matches itself in fp32, bf16 and fp16."""
-    named = [pair for layer in layers_of(model) for pair in sorted(layer.named_parameters())]
-    sample = torch.cat([weight.detach().flatten()[::_WEIGHT_STRIDE].cpu().float() for _, weight in named])
-    return ModelIdentity(model.name_or_path, model.config.model_type, layout_of(model), weight_fingerprints(sample))
+    """A sample of the layers' weights, rounded so that the checkpoint matches itself in fp32, bf16 and fp16.
+
+    Active adapters are a part of it. A model that was loaded with its adapter merged also matches the unmerged one.
+    """
+    weights = [weight for layer in layers_of(model) for weight in weights_in_use(layer)]
+    sample = torch.cat([weight.detach().flatten()[::_WEIGHT_STRIDE].cpu().float() for weight in weights])
+    found, adapter = weight_fingerprints(sample), active_adapters(model)
+    if (merge := MERGES.get(model)) and merge.after == found:
+        found, adapter = (*found, *merge.before), merge.adapter
+    return ModelIdentity(model.name_or_path, model.config.model_type, layout_of(model), found, adapter)
 
 
 def weight_fingerprints(weights: torch.Tensor) -> tuple[str, ...]:

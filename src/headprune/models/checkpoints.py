@@ -1,5 +1,7 @@
 """Loads checkpoints, refusing those that would run with random or unsafe parts."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -9,21 +11,44 @@ from safetensors import SafetensorError
 from transformers import AutoConfig, AutoTokenizer, PreTrainedModel, PreTrainedTokenizerBase
 
 from headprune.artifacts.files import StrPath, atomic
+from headprune.artifacts.fingerprints import ADAPTER
 from headprune.errors import InputError
-from headprune.models.families import family_of
-from headprune.tasks import TASKS, task_of_class, tasks_for
+from headprune.models.declaring import declare_architecture
+from headprune.models.fetching import ARCHITECTURE_KEY, read_origin
+from headprune.models.merging import merged
+from headprune.models.vetting import check_config, check_loaded
+from headprune.tasks import TASKS
 
-transformers.logging.set_verbosity_error()
-transformers.logging.disable_progress_bar()
+
+@contextmanager
+def _quiet() -> Iterator[None]:
+    """What Transformers reports while it loads is checked here, and said once. The caller's settings come back."""
+    level, has_bars = transformers.logging.get_verbosity(), transformers.logging.is_progress_bar_enabled()
+    transformers.logging.set_verbosity_error()
+    transformers.logging.disable_progress_bar()
+    try:
+        yield
+    finally:
+        transformers.logging.set_verbosity(level)
+        if has_bars:
+            transformers.logging.enable_progress_bar()
 
 
+@_quiet()
 def load_tokenizer(folder: StrPath) -> PreTrainedTokenizerBase:
-    tokenizer = AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
+    try:
+        tokenizer = AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
+    except (ImportError, OSError, TypeError, ValueError) as error:
+        raise InputError(
+            f"The tokenizer in {folder} does not load ({' '.join(str(error).split())[:300]}). Install what it needs, "
+            "or save it there again with save_pretrained."
+        ) from error
     if len(tokenizer) <= len(tokenizer.all_special_tokens):
         raise InputError(f"{folder} has no tokenizer files. Save the tokenizer there with save_pretrained.")
     return tokenizer
 
 
+@_quiet()
 def load_model(
     folder: StrPath,
     task: str,
@@ -31,37 +56,39 @@ def load_model(
     *,
     for_training: bool = False,
     dtype: torch.dtype | str = torch.float32,
-    device_map: str | None = None,
+    placement: dict[str, Any] | None = None,
 ) -> PreTrainedModel:
-    """The model in a fetched folder. `labels` names its outputs; a training run may get a new task head."""
-    config = AutoConfig.from_pretrained(folder, trust_remote_code=False)
-    kind = family_of(config.model_type).kind
-    if kind != TASKS[task].kind:
-        tasks = " or ".join(tasks_for(kind))
-        raise InputError(f"{config.model_type} models are {kind}s, which do not fit task {task}. Set task: {tasks}.")
+    """The model in a fetched folder, with its adapter merged in. `placement` holds Transformers' device options.
+
+    `labels` names its outputs; a training run may get a new task head.
+    """
+    folder, config = Path(folder), AutoConfig.from_pretrained(folder, trust_remote_code=False)
     if labels:
         name_outputs(config, labels)
-    saved_for = task_of_class((config.architectures or [""])[0])
-    if kind == "encoder" and saved_for and saved_for.name != task and not for_training:
-        raise InputError(
-            f"The model was saved as {config.architectures[0]}. Set task: {saved_for.name}, or add finetune."
-        )
-    options = {"dtype": dtype, "device_map": device_map, "ignore_mismatched_sizes": True, "output_loading_info": True}
+    if for_training:
+        config.problem_type = None
+    check_config(config, task, for_training)
+    has_adapter = (folder / ADAPTER).is_dir()
+    # Merged in 16 bits, a small adapter would be lost in rounding.
+    options = {"dtype": torch.float32 if has_adapter and dtype == "auto" else dtype, **(placement or {})}
     try:
-        auto_class = getattr(transformers, TASKS[task].auto_class)
-        model, report = auto_class.from_pretrained(folder, config=config, trust_remote_code=False, **options)
+        model, report = getattr(transformers, TASKS[task].auto_class).from_pretrained(
+            folder,
+            config=config,
+            trust_remote_code=False,
+            ignore_mismatched_sizes=True,
+            output_loading_info=True,
+            **options,
+        )
     except SafetensorError as error:
         raise InputError(f"The weights in {folder} are damaged ({error}). Copy or download them again.") from error
-    random_parts = sorted({*report["missing_keys"], *(name for name, *_ in report["mismatched_keys"])})
-    if for_training:
-        random_parts = [name for name in random_parts if "classifier" not in name and "pooler" not in name]
-    if random_parts:
-        raise InputError(
-            f"The model in {Path(folder).resolve()} lacks fitting weights for {', '.join(random_parts[:3])}, so it is "
-            f"not fine-tuned for {task} with these labels. Check the keys model, task and labels, or add finetune."
-        )
-    if any(weight.is_meta for weight in model.parameters()):
-        raise InputError("The model does not fit on the GPUs. Use more of them, or bf16 as the precision.")
+    if paths := getattr(config, ARCHITECTURE_KEY, None):
+        declare_architecture(model, **paths)
+    random_parts = {*report["missing_keys"], *(name for name, *_ in report["mismatched_keys"])}
+    if has_adapter:
+        model, replaced = merged(model, folder / ADAPTER, task, read_origin(folder))
+        random_parts -= replaced
+    check_loaded(model, folder, task, random_parts, set(report["unexpected_keys"]), for_training)
     return model.eval().requires_grad_(for_training)
 
 
@@ -75,6 +102,7 @@ def output_names(model: PreTrainedModel) -> list[str]:
     return [model.config.id2label[index] for index in range(model.config.num_labels)]
 
 
+@_quiet()
 def save_checkpoint(model: PreTrainedModel, tokenizer: PreTrainedTokenizerBase, folder: StrPath) -> None:
     with atomic(folder) as scratch:
         try:

@@ -1,19 +1,23 @@
 """Examples encoded for one model, and padded batches of them for its stock forward pass."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 import torch
+from torch.nn import functional
 from torch.nn.utils.rnn import pad_sequence
 from transformers import PreTrainedModel, PreTrainedTokenizerBase
 
 from headprune.artifacts.examples import Example
 from headprune.config.options import Encoding
 from headprune.errors import InputError, suggestion
-from headprune.models.anatomy import usable_positions
+from headprune.models.anatomy import text_config, usable_positions
 from headprune.models.checkpoints import output_names
+from headprune.models.families import family_of
 from headprune.tasks import TASKS
 from headprune.tasks.encoded import Encoded
 
@@ -29,26 +33,40 @@ class Corpus:
         self.task, self.tokenizer, self.encoding = TASKS[encoding.task], tokenizer, encoding
         self.examples, self.generates = examples, self.task.generates
         self.labels = [encoding.language] if self.generates else output_names(model)
-        has_two_stacks = self.task.kind == "encoder-decoder"
-        self._to_decoder_inputs = model.prepare_decoder_input_ids_from_labels if has_two_stacks else None
+        has_two_stacks, config = self.task.kind == "encoder-decoder", text_config(model)
+        self._to_decoder_inputs = partial(decoder_inputs, model) if has_two_stacks else None
         encoding = self.task.prepare(encoding, model.config, tokenizer)
         if not self.generates:
             _check_labels(examples, self.labels)
         self.max_length = min(encoding.max_length or _LONGEST_BY_DEFAULT, usable_positions(model))
         self.items: list[Encoded] = self.task.encode(examples, tokenizer, self.max_length, encoding)
-        label_ids = {name: index for index, name in enumerate(self.labels)}
-        self.gold = [
-            np.array(item.targets if self.generates else [label_ids[label] for label in item.labels], dtype=np.int64)
-            for item in self.items
-        ]
+        _check_tokens(examples, self.items, config.vocab_size)
+        self.pad_id = getattr(config, "pad_token_id", None) or 0
+        self._reads_last_token = not self.generates and family_of(model.config.model_type).kind == "decoder"
+        if self._reads_last_token:
+            self._read_at_last_token(config)
+        self.gold = [np.array(self._due(item), dtype=np.int64) for item in self.items]
         # What an example costs in a batch.
         self.lengths = np.array([len(item.tokens) for item in self.items])
         if has_two_stacks:
             self.lengths += [len(item.targets) for item in self.items]
         self.groups = group_ids(examples)
         self.label_weights = _label_weights(self.gold, len(self.labels), encoding.balanced)
-        self.pad_id = getattr(model.config, "pad_token_id", None) or 0
-        self.has_segments = getattr(model.config, "type_vocab_size", 0) > 1
+        self.has_segments = getattr(config, "type_vocab_size", 0) > 1
+
+    def _due(self, item: Encoded) -> list[int]:
+        if not self.generates:
+            return [self.labels.index(label) for label in item.labels]
+        return [item.targets[slot] for slot in item.slots] if self._to_decoder_inputs else item.targets
+
+    def _read_at_last_token(self, config: Any) -> None:
+        """A decoder labels a text at its last token that is not padding. Without a padding id, one is borrowed."""
+        if config.pad_token_id is None:
+            used = {token for item in self.items for token in item.tokens}
+            self.pad_id = next(token for token in range(config.vocab_size) if token not in used)
+        for row, item in enumerate(self.items):
+            last = max((place for place, token in enumerate(item.tokens) if token != self.pad_id), default=0)
+            self.items[row] = replace(item, slots=[last])
 
     def __len__(self) -> int:
         return len(self.items)
@@ -76,13 +94,23 @@ class Corpus:
             arrays["token_type_ids"] = segments
         inputs = {name: torch.from_numpy(array) for name, array in arrays.items()}
         if self._to_decoder_inputs:
-            targets = pad_sequence([torch.from_numpy(self.gold[row]) for row in rows], True, self.pad_id)
+            targets = pad_sequence([torch.tensor(self.items[row].targets) for row in rows], True, self.pad_id)
             inputs["decoder_input_ids"] = self._to_decoder_inputs(targets)
         return {name: tensor.to(device) for name, tensor in inputs.items()}
+
+    def at_slots(self, features: torch.Tensor, rows: np.ndarray, slots: "Slots") -> torch.Tensor:
+        """From what the output layer read to [slots, features]. EuroBERT labels a text by its tokens' mean logits."""
+        if features.ndim == 2 or self.task.per_token or self._reads_last_token:
+            return slots.read(features)
+        attended = self.padded(rows, features.device)["attention_mask"][:, :, None]
+        return (features.float() * attended).sum(1) / attended.sum(1)
 
     def slot_logits(self, model: PreTrainedModel, rows: np.ndarray, slots: "Slots") -> torch.Tensor:
         """The stock forward pass, as [slots, labels]."""
         inputs = self.padded(rows, model.device)
+        if self._reads_last_token:
+            with _padding_with(text_config(model), self.pad_id):
+                return slots.read(model(**inputs, use_cache=False).logits)
         if not self.generates:
             return slots.read(model(**inputs).logits)
         # A vocabulary is large, so only the slots reach the output layer.
@@ -105,6 +133,31 @@ class Slots:
     def read(self, logits: torch.Tensor) -> torch.Tensor:
         """From a stock model's logits to [slots, labels]."""
         return (self.pick(logits) if logits.ndim == 3 else logits).float()
+
+
+def decoder_inputs(model: PreTrainedModel, targets: torch.Tensor) -> torch.Tensor:
+    """What an encoder-decoder's decoder reads while these targets [examples, tokens] are due."""
+    if hasattr(model, "prepare_decoder_input_ids_from_labels"):
+        return model.prepare_decoder_input_ids_from_labels(targets)
+    return functional.pad(targets[:, :-1], (1, 0), value=model.config.decoder_start_token_id)
+
+
+@contextmanager
+def _padding_with(config: Any, pad_id: int) -> Iterator[None]:
+    own, config.pad_token_id = config.pad_token_id, pad_id
+    try:
+        yield
+    finally:
+        config.pad_token_id = own
+
+
+def _check_tokens(examples: list[Example], items: list[Encoded], embeddings: int) -> None:
+    for example, item in zip(examples, items, strict=True):
+        if (token := max([*item.tokens, *item.targets], default=0)) >= embeddings:
+            raise InputError(
+                f"{example.origin}: gives the token {token}, but the model has {embeddings} embeddings. Save the "
+                "tokenizer that the model was trained with beside it."
+            )
 
 
 def group_ids(examples: list[Example]) -> np.ndarray:

@@ -2,19 +2,26 @@
 
 import ctypes
 import itertools
+import logging
 import os
 import platform
 import tempfile
+import time
 from functools import cache
 from pathlib import Path
 
 import torch
 from filelock import FileLock, Timeout
 
-from headprune.config.options import Precision
+from headprune.config.options import Compute, Precision
 from headprune.errors import InputError
 
+_NVIDIA_DEVICE = Path("/dev/nvidia0")
+_OTHER_TORCH = "Install the torch build for your GPU and driver, from pytorch.org/get-started/locally."
+_MOST_TENANTS = 64
 _held_locks: list[FileLock] = []
+
+log = logging.getLogger(__name__)
 
 
 def _limit_threads() -> None:
@@ -33,35 +40,92 @@ def _keep_freed_memory() -> None:
 
 
 @cache
-def pick_device(name: str = "auto") -> torch.device:
-    """Also tunes this process for the work, and claims a GPU for as long as it lives."""
+def pick_devices(name: str = "auto", gpus: int = 1) -> tuple[torch.device, ...]:
+    """Also tunes this process for the work, and claims GPUs for as long as it lives.
+
+    With `gpus: 0` Snakemake does not count the job, so it waits here until a GPU is free.
+    """
     _limit_threads()
     _keep_freed_memory()
     available = {"cuda": torch.cuda.is_available(), "mps": torch.backends.mps.is_available(), "cpu": True}
+    hidden = None if available["cuda"] else _hidden_gpu()
     if name == "auto":
         name = next(kind for kind, present in available.items() if present)
+        if hidden:
+            log.warning(
+                "Warning: %s Until then the CPU does the work; compute.device: cpu says that you mean it.", hidden
+            )
     if not available[name.partition(":")[0]]:
-        raise InputError(f"compute.device is '{name}', which torch cannot use on this machine. Set it to auto.")
-    if name != "cuda":
-        return torch.device(name)
-    ids = [str(torch.cuda.get_device_properties(index).uuid) for index in range(torch.cuda.device_count())]
-    return torch.device("cuda", claim_device(ids, Path(tempfile.gettempdir())))
+        cure = hidden if hidden and name != "mps" else "Set it to auto."
+        raise InputError(f"compute.device is '{name}', which torch cannot use on this machine. {cure}")
+    if not name.startswith("cuda"):
+        return (torch.device(name),)
+    # cuDNN plans attention anew for each shape, which takes half a second, and our batches have many shapes.
+    torch.backends.cuda.enable_cudnn_sdp(False)
+    devices = [torch.device(name)]
+    if name == "cuda":
+        ids = [str(torch.cuda.get_device_properties(index).uuid) for index in range(torch.cuda.device_count())]
+        claimed = claim_devices(ids, Path(tempfile.gettempdir()), max(gpus, 1), may_share=gpus > 0)
+        devices = [torch.device("cuda", index) for index in claimed]
+    for device in devices:
+        _check_kernels(device)
+    return tuple(devices)
 
 
-def claim_device(ids: list[str], folder: Path) -> int:
-    """Hold the least used device until this process ends: Snakemake counts GPUs but does not hand them out."""
-    for tenant in itertools.count():
+def pick_device(compute: Compute) -> torch.device:
+    """For a job that holds its model on one device."""
+    return pick_devices(compute.device, min(compute.gpus, 1))[0]
+
+
+def _hidden_gpu() -> str | None:
+    """The cause and the cure, if this machine has an NVIDIA GPU that torch does not see, and nobody hid it."""
+    if not _NVIDIA_DEVICE.exists() or os.environ.get("CUDA_VISIBLE_DEVICES") in ("", "-1"):
+        return None
+    if not torch.version.cuda:
+        return f"This machine has an NVIDIA GPU, but this torch is built without CUDA. {_OTHER_TORCH}"
+    return (
+        f"This machine has an NVIDIA GPU that torch cannot see, most likely because the driver is older than its CUDA "
+        f"{torch.version.cuda}. Update the driver, or else: {_OTHER_TORCH}"
+    )
+
+
+def _check_kernels(device: torch.device) -> None:
+    """A build without kernels for an older GPU still reports it as available."""
+    try:
+        torch.ones(1, device=device).add(1).item()
+    except RuntimeError as error:
+        if is_out_of_memory(error):
+            raise
+        raise InputError(
+            f"This torch (CUDA {torch.version.cuda}) cannot run on {device} ({str(error).splitlines()[0]}). "
+            f"{_OTHER_TORCH} Or set compute.device: cpu."
+        ) from error
+
+
+def claim_devices(ids: list[str], folder: Path, count: int, may_share: bool = True) -> list[int]:
+    """Hold the least used devices until this process ends: Snakemake counts GPUs but does not hand them out."""
+    claimed: list[int] = []
+    for attempt in itertools.count():
         for index, device_id in enumerate(ids):
-            lock = FileLock(folder / f"headprune-{device_id}-{tenant}.lock", mode=0o666)
-            try:
-                lock.acquire(blocking=False)
-            except (Timeout, PermissionError):
-                if tenant > 64:
-                    return index
-                continue
-            _held_locks.append(lock)
-            return index
+            lock = FileLock(folder / f"headprune-{device_id}-{attempt if may_share else 0}.lock", mode=0o666)
+            if index not in claimed and (_takes(lock) or (may_share and attempt > _MOST_TENANTS)):
+                claimed.append(index)
+            if len(claimed) == min(count, len(ids)):
+                return claimed
+        if not may_share:
+            if not attempt:
+                log.info("Waiting for a free GPU.")
+            time.sleep(1)
     raise AssertionError("unreachable")
+
+
+def _takes(lock: FileLock) -> bool:
+    try:
+        lock.acquire(blocking=False)
+    except (Timeout, PermissionError):
+        return False
+    _held_locks.append(lock)
+    return True
 
 
 def pick_dtype(precision: Precision, device: torch.device) -> torch.dtype:

@@ -21,6 +21,8 @@ class Block:
     read_text: Callable[[Any, Any], Any]
     """(model, first token's state as [examples, 1, hidden]) → logits, for text classification."""
     activation_key: str = "hidden_act"
+    input_projection: str | None = None
+    """Path from the base model to a layer that widens the embeddings, where the model has one."""
     relative_positions: bool = False
     """Whether attention has DeBERTa's position terms. Such layers cannot be cut down."""
 
@@ -43,6 +45,10 @@ class Family:
     """Without it, the family runs on the hook path alone."""
     positions_follow_padding: bool = False
     """RoBERTa counts positions from the padding id + 1, so 512 of its 514 are usable."""
+    has_relevance_rules: bool = False
+    """Whether LRP knows all of its non-linear parts."""
+    is_declared: bool = False
+    """Whether a user named its parts. Nothing else is then assumed of its layers."""
 
     @property
     def kind(self) -> Kind:
@@ -76,47 +82,90 @@ _DISTILBERT_BLOCK = Block(
     activation_key="activation",
 )
 
-_BERT = (Stack("encoder", "encoder.layer", "attention.output.dense"),)
-_ROBERTA = Family(_BERT, _ROBERTA_BLOCK, positions_follow_padding=True)
-_LLAMA = Family((Stack("decoder", "layers", "self_attn.o_proj"),))
+
+def _encoder(stack: Stack, block: Block | None = None, **more: bool) -> Family:
+    return Family((stack,), block, has_relevance_rules=True, **more)
+
+
+def _decoder(layers: str, output_projection: str) -> Family:
+    return Family((Stack("decoder", layers, output_projection),))
+
+
+_BERT = Stack("encoder", "encoder.layer", "attention.output.dense")
+_ROBERTA = _encoder(_BERT, _ROBERTA_BLOCK, positions_follow_padding=True)
 _T5 = Family(
     (
         Stack("encoder", "encoder.block", "layer.0.SelfAttention.o"),
         Stack("decoder", "decoder.block", "layer.0.SelfAttention.o"),
         Stack("cross", "decoder.block", "layer.1.EncDecAttention.o"),
-    )
+    ),
+    has_relevance_rules=True,
 )
 _BART = Family(
     (
         Stack("encoder", "encoder.layers", "self_attn.out_proj"),
         Stack("decoder", "decoder.layers", "self_attn.out_proj"),
         Stack("cross", "decoder.layers", "encoder_attn.out_proj"),
-    )
+    ),
+    has_relevance_rules=True,
+)
+
+_LLAMA_LIKE = (
+    "llama",
+    "mistral",
+    "mixtral",
+    "qwen2",
+    "qwen3",
+    "qwen3_moe",
+    "cohere",
+    "cohere2",
+    "gemma",
+    "gemma2",
+    "gemma3_text",
+    "phi3",
+    "olmo2",
+    "granite",
+    "smollm3",
 )
 
 FAMILIES = {
-    "bert": Family(_BERT, _BERT_BLOCK),
-    "roberta": _ROBERTA,
-    "xlm-roberta": _ROBERTA,
-    "distilbert": Family((Stack("encoder", "transformer.layer", "attention.out_lin"),), _DISTILBERT_BLOCK),
-    "deberta-v2": Family(_BERT, _DEBERTA_BLOCK),
-    **dict.fromkeys(
-        ("llama", "mistral", "qwen2", "qwen3", "cohere", "cohere2", "gemma", "gemma2", "gemma3_text"), _LLAMA
-    ),
-    "gpt2": Family((Stack("decoder", "h", "attn.c_proj"),)),
+    "bert": _encoder(_BERT, _BERT_BLOCK),
+    **dict.fromkeys(("roberta", "xlm-roberta", "camembert"), _ROBERTA),
+    "distilbert": _encoder(Stack("encoder", "transformer.layer", "attention.out_lin"), _DISTILBERT_BLOCK),
+    "electra": _encoder(_BERT, replace(_ROBERTA_BLOCK, input_projection="embeddings_project")),
+    "rembert": _encoder(_BERT, replace(_BERT_BLOCK, input_projection="encoder.embedding_hidden_mapping_in")),
+    "deberta-v2": _encoder(_BERT, _DEBERTA_BLOCK),
+    "xlm-roberta-xl": _encoder(_BERT, positions_follow_padding=True),
+    "mpnet": _encoder(Stack("encoder", "encoder.layer", "attention.attn.o"), positions_follow_padding=True),
+    "modernbert": Family((Stack("encoder", "layers", "attn.Wo"),)),
+    "eurobert": Family((Stack("encoder", "layers", "self_attn.o_proj"),)),
+    **dict.fromkeys(_LLAMA_LIKE, _decoder("layers", "self_attn.o_proj")),
+    "gemma3": _decoder("language_model.layers", "self_attn.o_proj"),
+    "gpt2": _decoder("h", "attn.c_proj"),
+    "gpt_neox": _decoder("layers", "attention.dense"),
+    "bloom": _decoder("h", "self_attention.dense"),
+    "xglm": _decoder("layers", "self_attn.out_proj"),
     **dict.fromkeys(("t5", "mt5"), _T5),
-    **dict.fromkeys(("marian", "bart", "mbart"), _BART),
+    **dict.fromkeys(("marian", "bart", "mbart", "m2m_100"), _BART),
 }
+# The rows that users have named in this process.
+DECLARED: dict[str, Family] = {}
 
 
 def family_of(model_type: str | None) -> Family:
     """The row for a config's `model_type`. Any other architecture is refused by name."""
-    if model_type not in FAMILIES:
-        raise InputError(
-            f"headprune cannot gate the heads of the architecture '{model_type}'. "
-            f"Use a model of one of these types: {', '.join(FAMILIES)}."
-        )
-    return FAMILIES[model_type]
+    if family := FAMILIES.get(str(model_type)) or DECLARED.get(str(model_type)):
+        return family
+    raise InputError(
+        f"headprune does not know where the architecture '{model_type}' keeps its heads. Name its layers and output "
+        "projection under the config key `architecture`, or with headprune.declare_architecture. "
+        f"These types need neither: {', '.join(FAMILIES)}."
+    )
+
+
+def check_relevance_rules(model_type: str | None) -> None:
+    if not family_of(model_type).has_relevance_rules:
+        raise InputError(f"The method lrp has no rules for the architecture '{model_type}'. Use another method.")
 
 
 def block_to_cut(model_type: str | None) -> Block:

@@ -1,13 +1,17 @@
 """Greedy text from a model's own `generate`, with its key-value cache."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
 import torch
 from torch.nn.utils.rnn import pad_sequence
-from transformers import PreTrainedModel
+from transformers import GenerationConfig, PreTrainedModel
 
-from headprune.models.corpus import Corpus
+from headprune.models.corpus import Corpus, decoder_inputs
+from headprune.models.finite import check_finite
+from headprune.tasks.translation import target_frame
 
 
 def generate(model: PreTrainedModel, corpus: Corpus, rows: np.ndarray) -> list[str]:
@@ -16,13 +20,29 @@ def generate(model: PreTrainedModel, corpus: Corpus, rows: np.ndarray) -> list[s
     inputs, given = inputs_for(model, corpus, rows)
     usual = [corpus.task.answer_tokens(corpus.items[row]) for row in rows]
     limits = [min(corpus.encoding.max_new_tokens or each, corpus.max_length - 2) for each in usual]
-    with torch.no_grad():
-        output = model.generate(
-            **inputs, max_new_tokens=max(limits), do_sample=False, num_beams=1, forced_eos_token_id=None
-        )
+    largest: list[torch.Tensor] = []
+    watching = model.get_output_embeddings().register_forward_hook(lambda _, __, logits: largest.append(logits.amax()))
+    with torch.no_grad(), watching, _greedy(model):
+        output = model.generate(**inputs, max_new_tokens=max(limits))
+    check_finite(torch.stack(largest), "model's logits")
     # Each row is cut at its own limit, so that its text does not depend on its batch.
     kept = [tokens[given : given + limit] for tokens, limit in zip(output.tolist(), limits, strict=True)]
     return [text.strip() for text in corpus.tokenizer.batch_decode(kept, skip_special_tokens=True)]
+
+
+@contextmanager
+def _greedy(model: PreTrainedModel) -> Iterator[None]:
+    """`generate` fills every setting that it is not given from the model's own config, so that one is set aside."""
+    own = model.generation_config
+    kept = {name: getattr(own, name) for name in ("bos_token_id", "eos_token_id", "pad_token_id")}
+    # Marian's padding token was added after training, and has a logit that means nothing.
+    if own.bad_words_ids == [[own.pad_token_id]]:
+        kept["bad_words_ids"] = own.bad_words_ids
+    model.generation_config = GenerationConfig(**kept, do_sample=False, num_beams=1)
+    try:
+        yield
+    finally:
+        model.generation_config = own
 
 
 def _prompt_inputs(model: PreTrainedModel, corpus: Corpus, rows: np.ndarray) -> tuple[dict[str, Any], int]:
@@ -37,8 +57,7 @@ def _prompt_inputs(model: PreTrainedModel, corpus: Corpus, rows: np.ndarray) -> 
 
 def _translation_inputs(model: PreTrainedModel, corpus: Corpus, rows: np.ndarray) -> tuple[dict[str, Any], int]:
     # The decoder starts as it does in training, which for mBART includes the language's code.
-    probe = corpus.tokenizer(text_target="a")["input_ids"]
-    first_word = corpus.tokenizer(text_target="a", add_special_tokens=False)["input_ids"][0]
-    start = model.prepare_decoder_input_ids_from_labels(torch.tensor([probe]))[:, : probe.index(first_word) + 1]
+    probe = torch.tensor([corpus.tokenizer(text_target="a")["input_ids"]])
+    start = decoder_inputs(model, probe)[:, : target_frame(corpus.tokenizer)[0] + 1]
     inputs = corpus.padded(rows, model.device) | {"decoder_input_ids": start.repeat(len(rows), 1).to(model.device)}
-    return {**inputs, "decoder_start_token_id": int(start[0, 0]), "forced_bos_token_id": None}, start.shape[1]
+    return {**inputs, "decoder_start_token_id": int(start[0, 0])}, start.shape[1]

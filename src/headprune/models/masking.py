@@ -16,6 +16,7 @@ from headprune.artifacts.files import StrPath
 from headprune.artifacts.heads import ModelIdentity
 from headprune.artifacts.masks import Mask, checked_gates
 from headprune.errors import InputError
+from headprune.models.adapters import unwrapped
 from headprune.models.anatomy import (
     identity_of,
     layout_of,
@@ -31,11 +32,12 @@ MaskLike: TypeAlias = Mask | StrPath | ArrayLike | torch.Tensor
 
 @contextmanager
 def apply_mask(model: PreTrainedModel, mask: MaskLike) -> Iterator[PreTrainedModel]:
-    """Put a stock Transformers model under a mask inside the `with` block, and leave it as it was.
+    """Put a Transformers model or a `PeftModel` under a mask inside the `with` block, and leave it as it was.
 
     `mask` is a mask file's path, a `Mask` or a layers × heads array. Only an array is not checked against the weights.
     """
-    with _applied(model, checked_masks(model, [mask]), per_row=False):
+    stock = unwrapped(model)
+    with _applied(stock, checked_masks(stock, [mask]), per_row=False):
         yield model
 
 
@@ -44,7 +46,8 @@ def apply_masks(model: PreTrainedModel, masks: Sequence[MaskLike | None]) -> Ite
     """Like `apply_mask`, with one mask for each row of the batch. A row whose mask is None is not gated."""
     if isinstance(masks, str) or not len(masks):
         raise InputError("apply_masks takes a list with a mask for each row. For one mask, use apply_mask.")
-    with _applied(model, checked_masks(model, masks), per_row=True):
+    stock = unwrapped(model)
+    with _applied(stock, checked_masks(stock, masks), per_row=True):
         yield model
 
 
@@ -57,6 +60,11 @@ def fold_mask(model: PreTrainedModel, mask: MaskLike) -> None:
             _scale_columns(neuron_projections(model), torch.from_numpy(found.neurons))
         if isinstance(found, Mask) and found.output:
             layer = output_layer(model)
+            if layer.bias is None:
+                raise InputError(
+                    f"{type(model).__name__} has no output bias to fold this mask into. Serve it with apply_mask, "
+                    "or export a mask of heads."
+                )
             for own, change in zip((layer.weight, layer.bias), output_change(model, found), strict=True):
                 own += change.to(own)
 
@@ -153,6 +161,12 @@ def check_owner(model: PreTrainedModel, owners: dict[str, ModelIdentity]) -> Non
             raise InputError(
                 f"{name} is for a {owner.model_type} model with {layers} × {heads} heads, not this {own.model_type} "
                 f"model with {own.layout.layers} × {own.layout.heads}. Load {owner.name}, or score this model."
+            )
+        if set(own.weights).isdisjoint(owner.weights) and (owner.adapter or own.adapter):
+            made_for, has = (f"the adapter '{each.adapter}'" if each.adapter else "no adapter" for each in (owner, own))
+            raise InputError(
+                f"{name} was made for {owner.name} with {made_for}. This model has {has} active, and other weights. "
+                "Load and activate the same adapter, or score this model."
             )
         if set(own.weights).isdisjoint(owner.weights):
             raise InputError(

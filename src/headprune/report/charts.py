@@ -34,8 +34,42 @@ def plot_gains(summary: pd.DataFrame, metric: Metric, svg: Path) -> None:
     save_figure(figure, svg)
 
 
+def plot_shipping(choices: pd.DataFrame, metric: Metric, svg: Path) -> None:
+    """All languages in one plot: what each option gains, against how fast it runs. The chosen ones are named."""
+    rows = choices.dropna(subset="score").assign(method=lambda table: table["option"].map(method_of))
+    rows = rows.assign(**{name: metric.scale * rows[name] for name in ("delta", "ci_low", "ci_high")})
+    # Most options run at 1×, so the languages are spread a little to each side.
+    codes, languages = pd.factorize(rows["language"])
+    rows["place"] = rows["speedup"] + 0.1 * max(rows["speedup"].max(), 2) * ((codes + 0.5) / len(languages) - 0.5)
+    figure, (axes,) = panels(1, 1, (4.2, 3.2))
+    axes.axhline(0, color="black", linewidth=0.6, linestyle=":")
+    others, chosen = rows[~rows["chosen"]], rows[rows["chosen"]]
+    axes.plot(others["place"], others["delta"], ".", markersize=4, color="#b8b8b8", label="Not chosen")
+    for method, own in chosen.groupby("method", sort=False):
+        colour, title = METHODS[str(method)].colour, METHODS[str(method)].title
+        axes.vlines(own["place"], own["ci_low"], own["ci_high"], color=colour, linewidth=0.8)
+        axes.plot(own["place"], own["delta"], "o", markersize=5, color=colour, label=title)
+    named: list[tuple[float, float]] = []
+    room = 0.1 * max(rows["speedup"].max(), 2), 0.045 * max(np.ptp([*rows["ci_low"], *rows["ci_high"]]), 1)
+    for row in chosen.sort_values("delta", ascending=False).to_dict("records"):
+        point = row["place"], row["delta"]
+        # A name that would cover another is left to the table.
+        if all((np.abs(np.subtract(point, other)) > room).any() for other in named):
+            axes.annotate(row["language"], point, (5, 0), textcoords="offset points", va="center")
+            named.append(point)
+    axes.set(
+        xlim=(0.7, max(1.3, 1.15 * rows["speedup"].max())),
+        xlabel="Speed, against the whole model",
+        ylabel=_change(metric),
+    )
+    axes.xaxis.set_major_formatter("{x:g}×")
+    figure.legend(loc="outside upper center", ncols=3)
+    save_figure(figure, svg)
+
+
 def plot_choices(choices: pd.DataFrame, metric: Metric, svg: Path) -> None:
     """Each option's score against its speed. Options that share the whole model stand side by side at 1×."""
+    choices = choices.dropna(subset="score")
     figure, all_axes = panels(choices["language"].nunique(), 4, (2.4, 2.0))
     marks = {}
     for axes, (language, rows) in zip(all_axes, choices.groupby("language", sort=False), strict=True):
@@ -119,6 +153,7 @@ def _change(metric: Metric) -> str:
 
 CHARTS = {
     "gains": plot_gains,
+    "shipping": plot_shipping,
     "choices": plot_choices,
     "curves": plot_curves,
     "transfer": plot_transfer,

@@ -1,6 +1,6 @@
 """Layer × head maps of a method's scores, for all languages on one scale."""
 
-from pathlib import Path
+import math
 from typing import Any
 
 import numpy as np
@@ -9,6 +9,7 @@ from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
 from matplotlib.colors import AsinhNorm
+from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Rectangle
 from matplotlib.patheffects import withStroke
@@ -17,7 +18,7 @@ from headprune.artifacts.heads import Layout
 from headprune.artifacts.masks import Mask
 from headprune.artifacts.scores import HeadScores
 from headprune.methods.table import METHODS
-from headprune.report.plotting import panels, save_figure
+from headprune.report.plotting import panels, styled
 
 # Two-toned, so that they show on pale and on dark cells.
 _MARKS: dict[str, dict[str, Any]] = {
@@ -37,10 +38,19 @@ def head_states(scores: HeadScores, mask: Mask) -> np.ndarray:
     return np.select(conditions, ["pruned", "screen only", "harmful, kept", "helpful"], "undecided")
 
 
-def plot_maps(
-    scores: dict[str, HeadScores], masks: dict[str, Mask], roles: pd.DataFrame | None, unit: str, svg: Path
-) -> None:
-    """`unit` is that of a Shapley value times 100. Other scores have none, and are shown against their largest."""
+def draw_map(scores: HeadScores, mask: Mask) -> Figure:
+    """One table's map. Its values are points of the metric or, for generated text, hundredths of a nat."""
+    with styled():
+        return draw_maps({"": scores}, {"": mask}, None, "× 100")[0]
+
+
+def draw_maps(
+    scores: dict[str, HeadScores], masks: dict[str, Mask], roles: pd.DataFrame | None, unit: str
+) -> tuple[Figure, dict[str, str]]:
+    """The figure, and the text to show over each cell.
+
+    `unit` is that of a Shapley value times 100. Other scores have none, and are shown against their largest.
+    """
     first = next(iter(scores.values()))
     layout, is_signed = first.model.layout, "upper" in first.table
     largest = max(np.abs(each.values).max() for each in scores.values())
@@ -48,7 +58,7 @@ def plot_maps(
     limit = max(0.1, scale * largest)
     # A few heads are worth ten times the rest; a linear scale would leave those all white.
     colours = ScalarMappable(AsinhNorm(limit / 20, -limit, limit), colormaps["RdBu"])
-    figure, all_axes = panels(len(scores), 4, (max(2.3, 0.16 * layout.heads), max(2.3, 0.5 + 0.15 * layout.layers)))
+    figure, all_axes = panels(len(scores), 3, (max(3.4, 0.2 * layout.heads), max(3.2, 0.6 + 0.2 * layout.layers)))
     hovers: dict[str, str] = {}
     places = [layout.place(index) for index in range(layout.size)]
     for axes, (language, each) in zip(all_axes, scores.items(), strict=True):
@@ -65,10 +75,12 @@ def plot_maps(
         _label(axes, layout, language)
     ticks = [0, *(sign * tick for tick in _TICKS for sign in (-1, 1) if limit / 30 < tick <= limit)]
     title = f"{METHODS[first.method].title} value ({unit})"
-    figure.colorbar(colours, ax=all_axes, label=title, ticks=ticks, format="%g", aspect=30).minorticks_off()
+    # Beside the first row, where it is in view however many languages follow.
+    top_row = {"shrink": 1 / math.ceil(len(scores) / 3), "anchor": (0, 1)}
+    figure.colorbar(colours, ax=all_axes, label=title, ticks=ticks, format="%g", aspect=30, **top_row).minorticks_off()
     legend = [Line2D([], [], linestyle="", label=state, **style) for state, style in _MARKS.items()]
     figure.legend(handles=legend if is_signed else legend[:1], loc="outside upper center", ncols=len(legend))
-    save_figure(figure, svg, hovers)
+    return figure, hovers
 
 
 def _mark(axes: Axes, layout: Layout, states: np.ndarray, roles: list[str]) -> None:

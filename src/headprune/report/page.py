@@ -15,8 +15,9 @@ from headprune.artifacts.outcomes import Outcomes
 from headprune.artifacts.records import Diagnostics, ModelCard
 from headprune.artifacts.scores import HeadScores
 from headprune.artifacts.tables import read_table
+from headprune.errors import InputError
 from headprune.methods.table import METHODS
-from headprune.metrics.table import METRICS
+from headprune.metrics.table import METRICS, Metric
 from headprune.report.rendering import render
 from headprune.report.score_tables import score_table
 from headprune.report.shipping_verdicts import option_title, shipping_verdicts
@@ -42,7 +43,8 @@ class Results:
 
 def report_page(study: Study, results: Results, versions: dict[str, str]) -> str:
     """The whole page as HTML. `versions` are those that only the workflow's own process knows."""
-    summary, alpha, metric = read_table(results.summary), study.bootstrap.alpha, METRICS[study.metric]
+    summary, alpha = read_table(results.summary), study.bootstrap.alpha
+    metric = _metric_of(study, summary, results.summary)
     parts = {path.name: path for path in results.parts}
     diagnostics = {each.language: each for each in map(Diagnostics.load, results.diagnostics)}
     tables = {name.removesuffix(".tsv"): read_table(path) for name, path in parts.items() if name.endswith(".tsv")}
@@ -70,6 +72,16 @@ def report_page(study: Study, results: Results, versions: dict[str, str]) -> str
         ),
         versions=versions | {name: version(name) for name in _PACKAGES},
     )
+
+
+def _metric_of(study: Study, summary: pd.DataFrame, path: Path) -> Metric:
+    """The summary's own metric, once it is clear that the summary is this study's."""
+    found, cure = set(summary.get("metric", [])), "Delete it, and run again."
+    if found != {study.metric}:
+        raise InputError(f"{path} holds {', '.join(found) or 'an unnamed metric'}, and not {study.metric}. {cure}")
+    if others := set(study.languages) ^ set(summary["language"]):
+        raise InputError(f"{path} and the config differ in the languages {', '.join(sorted(others))}. {cure}")
+    return METRICS[found.pop()]
 
 
 def _mask_verdicts(study: Study, results: Results, summary: pd.DataFrame) -> list[Verdict]:

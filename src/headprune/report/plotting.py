@@ -3,6 +3,7 @@
 import io
 import math
 from collections.abc import Mapping
+from contextlib import AbstractContextManager
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -14,19 +15,23 @@ from headprune.artifacts.files import atomic, write_text
 
 _SVG = "http://www.w3.org/2000/svg"
 
-mpl.rcParams.update(
-    {
-        "font.size": 9,
-        "axes.spines.top": False,
-        "axes.spines.right": False,
-        "legend.frameon": False,
-        "svg.fonttype": "none",
-        "svg.hashsalt": "headprune",
-        "text.parse_math": False,
-    }
-)
+# Set by `styled` alone, so that a notebook's own settings stay as they are.
+_STYLE = {
+    "font.size": 9,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "legend.frameon": False,
+    "svg.fonttype": "none",
+    "svg.hashsalt": "headprune",
+    "text.parse_math": False,
+}
 ElementTree.register_namespace("", _SVG)
 ElementTree.register_namespace("xlink", "http://www.w3.org/1999/xlink")
+
+
+def styled() -> AbstractContextManager[None]:
+    """Figures are drawn and saved inside this."""
+    return mpl.rc_context(_STYLE)
 
 
 def panels(count: int, columns: int, size: tuple[float, float]) -> tuple[Figure, list[Axes]]:

@@ -1,17 +1,18 @@
 """What to ship for each language and what it buys, in plain words."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from headprune.artifacts.choices import Choice
+from headprune.artifacts.choices import NEITHER, SOURCE, Choice
 from headprune.artifacts.outcomes import UNPRUNED
 from headprune.methods.table import METHODS, method_of
 from headprune.report.verdicts import HARMFUL, WORTHWHILE, Verdict
 
-KEEP, UNCONFIRMED = "Keep the model as it is", "Gain not confirmed"
+KEEP, UNCONFIRMED, UNTESTED = "Keep the model as it is", "Gain not confirmed", "Transferred, not tested"
 SMALLER, TRADE_OFF = "Smaller, with no clear change in score", "Smaller, but scores lower"
 
 
@@ -23,15 +24,34 @@ def option_title(row: dict[Any, Any]) -> str:
 
 def shipping_verdicts(table: pd.DataFrame, choices: Sequence[Path], alpha: float) -> list[Verdict]:
     """From choices.tsv, and each language's file in choices/."""
-    chosen = zip(table[table["chosen"]].to_dict("records"), choices, strict=True)
-    return [shipping_verdict(row, Choice.load(path), alpha) for row, path in chosen]
+    rows = table[table["chosen"]].to_dict("records")
+    labelled = zip((row for row in rows if not row["transferred"]), choices, strict=True)
+    verdicts = [shipping_verdict(row, Choice.load(path), alpha) for row, path in labelled]
+    return verdicts + [transfer_verdict(row, alpha) for row in rows if row["transferred"]]
+
+
+def transfer_verdict(row: dict[Any, Any], alpha: float) -> Verdict:
+    """For a language without labels."""
+    language = row["language"]
+    if row["transferred"] == NEITHER:
+        return Verdict(language, KEEP, "It has no labels, and no transferred mask helped the labelled languages.")
+    mask = "the source language's mask" if row["transferred"] == SOURCE else "the pooled mask"
+    origin = f"It has no labels, and gets {mask}, which helped the labelled languages when each was left out."
+    if pd.isna(row["score"]):
+        return Verdict(language, UNTESTED, f"{origin} Its file is {row['file']}.")
+    found = _tested_verdict(row, alpha)
+    return replace(found, reason=f"{origin} {found.reason}")
 
 
 def shipping_verdict(row: dict[Any, Any], choice: Choice, alpha: float) -> Verdict:
     """From the chosen row of choices.tsv. The test only confirms the choice or not; it never picks another option."""
+    if row["option"] == UNPRUNED.method:
+        return Verdict(row["language"], KEEP, f"It scores {100 * row['score']:.1f}. {_room_on_dev(choice)}")
+    return _tested_verdict(row, alpha)
+
+
+def _tested_verdict(row: dict[Any, Any], alpha: float) -> Verdict:
     language, option, delta = row["language"], row["option"], row["delta"]
-    if option == UNPRUNED.method:
-        return Verdict(language, KEEP, f"It scores {100 * row['score']:.1f}. {_room_on_dev(choice)}")
     is_smaller = method_of(option) == "compact"
     change = (
         f"{option_title(row)}: from {100 * (row['score'] - delta):.1f} to {100 * row['score']:.1f}, "

@@ -1,13 +1,19 @@
 """Progress bars that suit both a terminal and a log file."""
 
+import os
 import sys
 
 from tqdm import tqdm
 
+# `headprune run` sets this to `terminal` or `piped`, for all of its jobs.
+BRIEF = "HEADPRUNE_BRIEF"
+
 
 def progress(description: str, total: int, unit: str, initial: int = 0) -> tqdm:
     """Shows the time left. Quick work shows nothing, and a log file gets an update only now and then."""
-    interval = 0.5 if sys.stderr.isatty() else 5
+    brief = os.environ.get(BRIEF)
+    is_watched = sys.stderr.isatty() or brief == "terminal"
+    interval, delay = (0.5, 2) if is_watched else (60, 60) if brief else (5, 2)
     return tqdm(
         desc=description,
         total=total,
@@ -15,6 +21,7 @@ def progress(description: str, total: int, unit: str, initial: int = 0) -> tqdm:
         initial=initial,
         mininterval=interval,
         maxinterval=60,
-        delay=2,
+        delay=delay,
         smoothing=0.05,
+        leave=brief != "terminal",
     )

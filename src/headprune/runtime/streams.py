@@ -22,6 +22,7 @@ class Stream(IntEnum):
     FOLDS = 11
     GUIDED_FLIPS = 12
     SELECTION_ORDER = 13
+    SWAPS = 14
 
     def random(self, seed: int, *rounds: int) -> np.random.Generator:
         """This stream's generator. `rounds` picks one of any number of independent ones."""

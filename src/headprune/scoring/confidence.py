@@ -20,7 +20,8 @@ def confidence(given: MethodInput) -> np.ndarray:
         source = inputs["attention_mask"].bool() & ~torch.isin(inputs["input_ids"], end_ids)
         sides = [(source, source)]
         if (decoded := inputs.get("decoder_input_ids")) is not None:
-            steps = torch.arange(decoded.shape[1]) < torch.tensor([len(corpus.gold[row]) for row in rows])[:, None]
+            lengths = torch.tensor([len(corpus.items[row].targets) for row in rows])
+            steps = torch.arange(decoded.shape[1]) < lengths[:, None]
             target = steps.to(game.device) & ~torch.isin(decoded, end_ids)
             sides += [(target, target), (target, source)]
         with counting(model, game.engine.count):

@@ -6,6 +6,7 @@ import torch
 from headprune.games.loading import game_of
 from headprune.games.method_input import MethodInput
 from headprune.models.corpus import Slots
+from headprune.models.families import check_relevance_rules
 from headprune.models.relevance import relevance_rules
 from headprune.runtime.streams import Stream
 
@@ -16,6 +17,7 @@ STEPS_AN_EXAMPLE = 2
 def lrp(given: MethodInput) -> np.ndarray:
     """[layers, heads]: the mean share over sampled steps. The rules need the stock layers, so no fast engine."""
     game = given.game
+    check_relevance_rules(game.model.config.model_type)
     plain = game_of(game.model, game.corpus, game.dtype, game.batch_tokens, fast=False)
     random = Stream.LRP_STEPS.random(given.seed)
 

@@ -10,7 +10,7 @@ import pandas as pd
 from headprune.artifacts.fingerprints import fingerprint
 from headprune.artifacts.ledger import Ledger
 from headprune.artifacts.scores import HeadScores
-from headprune.artifacts.versions import ALGORITHMS
+from headprune.artifacts.versions import MARGINALS
 from headprune.config.options import Shapley
 from headprune.games.method_input import MethodInput
 from headprune.games.model_game import ModelGame
@@ -34,7 +34,7 @@ def open_ledger(
     """The ledger's name holds all that a measurement depends on, and no budget, so stale state is never found."""
     corpus = game.corpus
     examples = (corpus.as_state_key(), corpus.groups.tolist(), corpus.label_weights.tolist())
-    key = fingerprint(ALGORITHMS["scores"], weights, examples, str(game.dtype), options.truncation, seed)
+    key = fingerprint(MARGINALS, weights, examples, str(game.dtype), options.truncation, seed)
     ledger = Ledger(stem.with_name(f"{stem.name}-{key}.npz"))
     for part in parts:
         ledger.absorb(part)

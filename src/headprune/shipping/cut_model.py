@@ -12,7 +12,7 @@ from transformers import PreTrainedModel
 from transformers.activations import ACT2FN
 
 from headprune.artifacts.masks import Mask
-from headprune.models.anatomy import layers_of, neuron_projections, task_logits
+from headprune.models.anatomy import input_projection, layers_of, neuron_projections, task_logits
 from headprune.models.families import block_to_cut
 from headprune.models.layer_weights import Affine, Kept, LayerWeights, layer_weights
 from headprune.models.masking import fold_mask
@@ -33,7 +33,7 @@ class CutEncoder(nn.Module):
         self.layers = nn.ModuleList(
             _CutLayer(layer_weights(model, *pair)) for pair in zip(layers_of(model), kept, strict=True)
         )
-        self.embeddings = model.base_model.embeddings
+        self.embeddings, self.widen = model.base_model.embeddings, input_projection(model)
         if tokens is not None:
             self.embeddings.word_embeddings = _Lookup(self.embeddings.word_embeddings.weight[list(tokens)])
         # For its task head. The exporter keeps only the weights that are used.
@@ -41,7 +41,7 @@ class CutEncoder(nn.Module):
 
     def forward(self, input_ids: Tensor, attention_mask: Tensor, token_type_ids: Tensor | None = None) -> Tensor:
         segments = {} if token_type_ids is None else {"token_type_ids": token_type_ids}
-        hidden = self.embeddings(input_ids=input_ids, **segments)  # [examples, tokens, hidden]
+        hidden = self.widen(self.embeddings(input_ids=input_ids, **segments))  # [examples, tokens, hidden]
         key_bias = (1 - attention_mask[:, None, None].to(hidden.dtype)) * -1e9  # [examples, 1, 1, tokens]
         for layer in self.layers:
             hidden = layer(hidden, key_bias)

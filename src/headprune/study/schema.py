@@ -11,6 +11,7 @@ from headprune.config.experiments import L0, Generation, Lahis, Roles
 from headprune.config.fitting import Compact
 from headprune.config.options import (
     Analyses,
+    Architecture,
     Bootstrap,
     Compute,
     Encoding,
@@ -65,14 +66,18 @@ class Study(MethodOptions):
     task: TaskName
     """The first two are for encoders, the next two for decoders and the last for encoder-decoders."""
     model: str = Field(min_length=1)
-    """A Hub id or a folder."""
+    """A Hub id or a folder, of a model or of a PEFT adapter."""
     languages: list[Name] = Field(min_length=1)
     """Language codes, as your file names spell them. For translation, the targets."""
+    unlabelled_languages: list[Name] = Field(default=[])
+    """Languages without dev data, which get a [transferred mask](options.md#languages-without-labels)."""
     data: Data
     revision: str | None = None
     """The Hub model's branch, tag or commit."""
     allow_pickle: bool = False
     """Accept a model that only has pickled weights (`pytorch_model.bin`)."""
+    architecture: Architecture | None = None
+    """Only for a model type that headprune does not know."""
     labels: list[str] | None = None
     """The model's outputs, in order. When null: the checkpoint's names, or the training data's labels."""
     finetune: Finetune | None = None
@@ -114,7 +119,7 @@ class Study(MethodOptions):
     """Switches [compact models](compact.md) on, and with them `tuned_gates` unless that is null."""
     compute: Compute = Compute()
 
-    @field_validator("languages", "methods", "labels")
+    @field_validator("languages", "unlabelled_languages", "methods", "labels")
     @classmethod
     def _no_repeats(cls, items: list[str] | None) -> list[str] | None:
         for item in items or []:
@@ -179,9 +184,19 @@ class Study(MethodOptions):
             "lahis.conflict": lahis.conflict,
             "l0": self.l0 and not self.task_row.translates,
         }
+        count = len(self.languages) + len(self.unlabelled_languages)
+        if self.bootstrap.resamples < (fewest := int(count / self.bootstrap.alpha)):
+            yield (
+                f"with {self.bootstrap.resamples} resamples, no gain can pass Holm's correction over "
+                f"{count} languages: set bootstrap.resamples to {fewest} or more"
+            )
         for key, wanted in needs.items():
             if wanted and source not in self.languages:
                 yield f"{key} needs the source language: add '{source}' to languages"
+        for language in set(self.unlabelled_languages) & set(self.languages):
+            yield f"'{language}' is in both languages and unlabelled_languages: remove one"
+        if self.unlabelled_languages and (self.generates or "shapley" not in self.methods):
+            yield "unlabelled_languages needs a classification task, and shapley among the methods: change or remove it"
         if self.task_row.translates and source in self.languages:
             yield f"for translation, languages lists the targets: remove '{source}', or change source_language"
         for language in set(self.roles.trees if self.roles else []) - set(self.read_languages):
@@ -241,6 +256,11 @@ class Study(MethodOptions):
         if not (self.finetune or self.l0):
             return []
         return self.languages if self.task_row.translates else [self.source_language]
+
+    @property
+    def pools(self) -> bool:
+        """Whether the languages' Shapley values are combined."""
+        return bool(self.unlabelled_languages) or any(METHODS[method].pools for method in self.methods)
 
     @property
     def compares_methods(self) -> bool:

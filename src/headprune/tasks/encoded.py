@@ -18,7 +18,7 @@ class Encoded:
     bare: int = 0
     """Words whose first token is only a word marker."""
     targets: list[int] = field(default_factory=list)
-    """For generated text, the token that is due at each slot."""
+    """For generated text, the token that is due at each slot; for a translation, at each of the decoder's positions."""
     words: list[int] = field(default_factory=list)
     """For tagging, the word that each slot stands for."""
 

@@ -3,6 +3,8 @@
 import re
 from typing import Any
 
+from jinja2 import TemplateError
+
 from headprune.config.options import Encoding
 from headprune.errors import InputError
 
@@ -34,5 +36,16 @@ def prompt_tokens(tokenizer: Any, prompt: str, encoding: Encoding) -> list[int]:
         return special_frame(tokenizer)[0] + tokenizer(prompt, add_special_tokens=False, verbose=False)["input_ids"]
     turns = [("system", encoding.system_prompt), ("user", prompt)]
     messages = [{"role": role, "content": content} for role, content in turns if content is not None]
-    chat = tokenizer.apply_chat_template(messages, add_generation_prompt=True, tokenize=False)
+    try:
+        # Qwen3 and its like would otherwise spend the answer's few tokens on starting to think.
+        chat = tokenizer.apply_chat_template(
+            messages, add_generation_prompt=True, tokenize=False, enable_thinking=False
+        )
+    except TemplateError as error:
+        cure = (
+            "Move generation.system_prompt into generation.prompts" if encoding.system_prompt else "Check the template"
+        )
+        raise InputError(
+            f"The model's chat template refuses the prompt ({error}). {cure}, or set generation.chat_template: false."
+        ) from error
     return tokenizer(chat, add_special_tokens=False, verbose=False)["input_ids"]

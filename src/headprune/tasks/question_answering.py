@@ -42,6 +42,12 @@ def encode(examples: list[Example], tokenizer: Any, max_length: int, encoding: E
 
 def window(tokenizer: Any, context: str, answer: str, size: int) -> str:
     """About `size` tokens of the context that hold the answer, at a place that gives the answer away to no model."""
+    if not tokenizer.is_fast:
+        if len(tokenizer.tokenize(context)) <= size:
+            return context
+        raise InputError(
+            "Only a fast tokenizer can cut a context. Raise max_length, or unset generation.context_length."
+        )
     spans = tokenizer(context, add_special_tokens=False, return_offsets_mapping=True, verbose=False)["offset_mapping"]
     if len(spans) <= size:
         return context

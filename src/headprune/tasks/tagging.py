@@ -1,12 +1,14 @@
 """Token classification: a tag for each word."""
 
 from collections import defaultdict
+from collections.abc import Iterator
 from typing import Any
 
 from headprune.artifacts.examples import Example
 from headprune.config.options import Encoding, LabelPiece
 from headprune.data.tagged import read_tagged
 from headprune.tasks.encoded import Encoded
+from headprune.tasks.prompts import special_frame
 from headprune.tasks.task import ENCODER_KEYS, Task
 
 _BARE_MARKERS = {"▁", "Ġ"}
@@ -22,12 +24,11 @@ def encode(examples: list[Example], tokenizer: Any, max_length: int, encoding: E
     """One slot per word. A word without a token, or past the length limit, has none and is counted."""
     gap = word_gap(tokenizer)
     sentences = [[gap + word for word in example.texts] for example in examples]
-    batch = tokenizer(sentences, is_split_into_words=True, truncation=True, max_length=max_length)
     encoded = []
-    for index, example in enumerate(examples):
-        names = batch.tokens(index)
+    for example, (tokens, words) in zip(examples, _tokens_and_words(sentences, tokenizer, max_length), strict=True):
+        names = tokenizer.convert_ids_to_tokens(tokens)
         positions = defaultdict(list)
-        for position, word in enumerate(batch.word_ids(index)):
+        for position, word in enumerate(words):
             if word is not None:
                 positions[word].append(position)
         slots = [places[0] for places in positions.values()]
@@ -36,7 +37,6 @@ def encode(examples: list[Example], tokenizer: Any, max_length: int, encoding: E
             slots = [
                 next((p for p in places if names[p] not in _BARE_MARKERS), places[0]) for places in positions.values()
             ]
-        tokens = batch["input_ids"][index]
         truncated = len(example.texts) - 1 - max(positions, default=-1) if len(tokens) == max_length else 0
         dropped = len(example.texts) - len(slots) - truncated
         labels = [example.labels[word] for word in positions]
@@ -44,6 +44,23 @@ def encode(examples: list[Example], tokenizer: Any, max_length: int, encoding: E
             Encoded(tokens, [0] * len(tokens), slots, labels, truncated, dropped, bare, words=list(positions))
         )
     return encoded
+
+
+def _tokens_and_words(
+    sentences: list[list[str]], tokenizer: Any, max_length: int
+) -> Iterator[tuple[list[int], list[int | None]]]:
+    """Each sentence's tokens, and the word that each came from."""
+    if tokenizer.is_fast:
+        batch = tokenizer(sentences, is_split_into_words=True, truncation=True, max_length=max_length)
+        yield from ((tokens, batch.word_ids(index)) for index, tokens in enumerate(batch["input_ids"]))
+        return
+    # Only a fast tokenizer keeps track of words, so any other gets them one by one.
+    start, end = special_frame(tokenizer)
+    for sentence in sentences:
+        by_word = tokenizer(sentence, add_special_tokens=False, verbose=False)["input_ids"]
+        kept = [(token, word) for word, own in enumerate(by_word) for token in own][: max_length - len(start + end)]
+        words = [*[None] * len(start), *(word for _, word in kept), *[None] * len(end)]
+        yield start + [token for token, _ in kept] + end, words
 
 
 def other_label_piece(items: list[Encoded], encoding: Encoding) -> LabelPiece | None:

@@ -55,6 +55,10 @@ class Task:
         """Whether the model predicts tokens, and not labels."""
         return self.kind != "encoder"
 
+    def suits(self, kind: Kind) -> bool:
+        """A decoder can also label a whole text, at its last token."""
+        return kind == self.kind or (kind == "decoder" and self.has_one_margin)
+
     def shapley_options(self, given: dict[str, Any]) -> dict[str, Any]:
         """The `shapley` block with this task's default estimator. One that tunes the screen asks for the screen."""
         if given.get("estimator") == "guided" and not self.has_one_margin:

@@ -1,5 +1,6 @@
 """Translation with an encoder-decoder."""
 
+import re
 from typing import Any
 
 from headprune.artifacts.examples import Example
@@ -16,17 +17,26 @@ def encode(examples: list[Example], tokenizer: Any, max_length: int, encoding: E
     prompts = [filled(encoding.prompt or "{text}", text=example.texts[0]) for example in examples]
     references = [example.labels[0] for example in examples]
     batch = tokenizer(prompts, text_target=references, truncation=True, max_length=max_length)
+    forced, after_end = target_frame(tokenizer)
     return [
         Encoded(
             tokens,
             [0] * len(tokens),
-            list(range(len(targets))),
+            list(range(forced, len(targets) - after_end)),
             [reference],
             int(max(len(tokens), len(targets)) == max_length),
             targets=targets,
         )
         for tokens, targets, reference in zip(batch["input_ids"], batch["labels"], references, strict=True)
     ]
+
+
+def target_frame(tokenizer: Any) -> tuple[int, int]:
+    """How many target tokens come before the text, and after its end. These, such as a language's code, are given."""
+    framed = tokenizer(text_target="a")["input_ids"]
+    first_word = tokenizer(text_target="a", add_special_tokens=False)["input_ids"][0]
+    after_end = framed[::-1].index(tokenizer.eos_token_id) if tokenizer.eos_token_id in framed else 0
+    return framed.index(first_word), after_end
 
 
 def prepare(encoding: Encoding, config: Any, tokenizer: Any) -> Encoding:
@@ -48,8 +58,10 @@ def _own_prompt(config: Any, encoding: Encoding) -> str | None:
 
 
 def _set_languages(tokenizer: Any, encoding: Encoding) -> None:
-    """mBART marks both languages with codes such as de_DE."""
+    """Multilingual translators mark both languages: M2M100 as in de, mBART as in de_DE and NLLB as in deu_Latn."""
     codes = list(getattr(tokenizer, "lang_code_to_id", []))
+    if not codes and hasattr(tokenizer, "src_lang"):
+        codes = [token for token in tokenizer.all_special_tokens if re.fullmatch(r"[a-z]{2,3}_[A-Za-z]+", token)]
     for side, language in (("src_lang", encoding.source_language), ("tgt_lang", encoding.language)) if codes else ():
         fitting = [code for code in codes if language in (code, code.partition("_")[0])]
         if len(fitting) != 1:

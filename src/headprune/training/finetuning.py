@@ -15,6 +15,7 @@ from headprune.data.labels import match_labels
 from headprune.models.anatomy import identity_of, layout_of, stack_layers
 from headprune.models.checkpoints import load_model, load_tokenizer, output_names
 from headprune.models.corpus import Corpus
+from headprune.models.vetting import vet
 from headprune.tasks import TASKS
 from headprune.training.hard_concrete import HardConcrete
 from headprune.training.loop import train
@@ -33,7 +34,9 @@ def tuned_model(
     """The model in `folder`, trained on `examples`. A run that was killed or is finished is taken up from its state."""
     torch.manual_seed(seed)
     model = load_model(folder, encoding.task, labels, for_training=True).to(device)
-    corpus = Corpus(model, load_tokenizer(folder), examples, encoding)
+    tokenizer = load_tokenizer(folder)
+    vet(model, tokenizer)
+    corpus = Corpus(model, tokenizer, examples, encoding)
     key = fingerprint(ALGORITHMS["finetune"], model_fingerprint(folder), corpus.as_state_key(), labels, options, seed)
     train(model, corpus, options, seed, state_folder / f"finetune-{key}.pt")
     return model

@@ -16,6 +16,7 @@ from transformers import PreTrainedModel
 from headprune.config.options import Finetune
 from headprune.models.corpus import Corpus
 from headprune.models.devices import pick_dtype
+from headprune.models.finite import check_finite
 from headprune.models.gates import gated
 from headprune.runtime.progress import progress
 from headprune.runtime.streams import Stream
@@ -26,6 +27,7 @@ from headprune.training.state import TrainingState
 _BATCHES_SORTED_TOGETHER = 8
 _STEPS_IN_SHOWN_LOSS = 25
 _NEARLY_GUESSING = 0.97
+_DIVERGED = "Training diverged. Lower learning_rate, which is {:g}; the usual range is 1e-5 to 1e-4."
 
 log = logging.getLogger(__name__)
 
@@ -54,6 +56,7 @@ def train(
     saved = TrainingState(state, weights, optimizer)
     done = saved.restore()
     in_bf16 = pick_dtype(options.precision, model.device) == torch.bfloat16
+    log.info("Training on %s in %s.", model.device, "bfloat16" if in_bf16 else "float32")
     # A fixed divisor weighs words equally, though batches of short sentences hold fewer.
     mean_slots = options.batch_size * np.mean([len(gold) for gold in corpus.gold])
     losses = deque[float](maxlen=_STEPS_IN_SHOWN_LOSS)
@@ -73,8 +76,10 @@ def train(
             ):
                 logits = corpus.slot_logits(model, rows, slots)
             loss = functional.cross_entropy(logits, slots.gold, reduction="sum") / mean_slots
+            check_finite(loss, f"losses of training step {step + 1}", _DIVERGED.format(options.learning_rate))
             (loss + gates.loss() if gates else loss).backward()
-            torch.nn.utils.clip_grad_norm_(list(own.values()), 1.0)
+            norm = torch.nn.utils.clip_grad_norm_(list(own.values()), 1.0)
+            check_finite(norm, f"gradients of training step {step + 1}", _DIVERGED.format(options.learning_rate))
             for group in optimizer.param_groups:
                 group["lr"] = group["peak"] * _share_of_rate(step, options)
             optimizer.step()

@@ -14,18 +14,20 @@ from headprune.config.options import Precision
 from headprune.data.labels import match_labels
 from headprune.data.trees import read_trees
 from headprune.errors import InputError
-from headprune.evaluation.diagnostics import coverage, shared_examples
+from headprune.evaluation.diagnostics import coverage, shared_examples, unknown_text
 from headprune.games.loading import GameMaker, game_of
 from headprune.metrics.text import check_identifiable
 from headprune.models.anatomy import layout_of
 from headprune.models.corpus import Corpus
 from headprune.models.devices import pick_dtype
-from headprune.models.families import block_to_cut
+from headprune.models.families import block_to_cut, check_relevance_rules
 from headprune.models.fetching import gather_model
+from headprune.models.vetting import vet
 from headprune.study.schema import Study
 from headprune.workflow.data_steps import Sample, name_labels, read_train, sample_dev, sample_questions, sample_test
 from headprune.workflow.forecast import forecast_seconds
 from headprune.workflow.plan import Plan
+from headprune.workflow.terminal import stray_notice
 
 
 def check_study(plan: Plan) -> list[str]:
@@ -52,6 +54,18 @@ def check_study(plan: Plan) -> list[str]:
             _check_questions(plan, language, dev.used)
         except InputError as error:
             problems.append(str(error))
+    for language in study.unlabelled_languages:
+        try:
+            if source := plan.sources.get(("test", language)):
+                show(
+                    "test",
+                    language,
+                    sample_test(source, study.task, labels, plan.twins, study.test_size, None, study.seed, []),
+                )
+            else:
+                print(f"\n{language}: has no test data of its own, so it gets a transferred mask and no test.")
+        except InputError as error:
+            problems.append(str(error))
     for language in study.roles.trees if study.roles else []:
         try:
             print(f"\n{language} trees: {len(read_trees(plan.sources['trees', language], sys.maxsize, 0).trees)} read")
@@ -66,18 +80,31 @@ def _load(plan: Plan, train: Examples | None) -> tuple[GameMaker, list[str]]:
     study = plan.study
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch, "model")
-        gather_model(plan.model["model"], study.revision, study.allow_pickle, plan.model["labels"], folder)
+        given = plan.model
+        gather_model(
+            given["model"], study.revision, study.allow_pickle, given["labels"], folder, given.get("architecture")
+        )
         labels = [] if study.generates else name_labels(folder, train, study.labels, study.metric == "entity_f1")
         loaded = GameMaker(
-            folder, study.task, study.shapley.precision, study.compute, labels=labels, for_training=bool(train)
+            folder,
+            study.task,
+            study.shapley.precision,
+            study.compute,
+            labels=labels if train else None,
+            for_training=bool(train),
         )
     model = loaded.model
     if study.compact:
         block_to_cut(model.config.model_type)
+    if "lrp" in study.methods:
+        check_relevance_rules(model.config.model_type)
+    warnings = vet(model, loaded.tokenizer)
     layers, heads = layout_of(model).shape
     print(f"Model: {study.model} ({model.config.model_type}, {layers} layers of {heads} heads), on {model.device}")
     if labels:
         print(f"Labels: {', '.join(labels)}")
+    for line in [*(f"Warning: {warning}" for warning in warnings), *stray_notice(plan)]:
+        print(line)
     return loaded, labels
 
 
@@ -114,6 +141,8 @@ def _describe(title: str, sample: Sample, corpus: Corpus) -> None:
     print(f"  {first.origin}: {texts} -> {labels}")
     for notice in seen.notices:
         print(f"  Notice: {notice}")
+    for warning in unknown_text(title, seen):
+        print(f"  Warning: {warning}")
 
 
 def _print_time(study: Study, model: PreTrainedModel, corpora: dict[tuple[str, str], Corpus]) -> None:

@@ -14,13 +14,16 @@ from typing import Any
 
 from headprune.artifacts.fingerprints import canonical_json, fingerprint
 from headprune.workflow.plan import Plan
+from headprune.workflow.provenance import JobRecord
+
+_MB_BESIDE_THE_MODEL = 4000
 
 
 def command(script: str) -> str:
     """Starts workflow_scripts/SCRIPT.py with the rule's two params."""
     python = 'PYTHONPATH="$HEADPRUNE_PATH" "$HEADPRUNE_PYTHON" -P -m headprune.workflow.launch'
     given = '"$HEADPRUNE_RUNTIME" {params.arguments:q} {params.settings:q}'
-    return f'{python} "$HEADPRUNE_SCRIPTS/{script}.py" {given} 2>&1 | tee {{log:q}} >&2'
+    return f'{python} "$HEADPRUNE_SCRIPTS/{script}.py" {given} 2>&1 >>{{log:q}} | tee -a {{log:q}} >&2'
 
 
 def arguments(**values: Any) -> Callable[..., str]:
@@ -32,14 +35,31 @@ def arguments(**values: Any) -> Callable[..., str]:
     def derive(wildcards: Any, input: Any, output: Any) -> str:
         named = {"language" if name == "lang" else name: value for name, value in wildcards.items()}
         named |= {name: value(wildcards) if callable(value) else value for name, value in values.items()}
+        named |= {"all_inputs": [file for file in input if not file.is_ancient], "all_outputs": list(output)}
         return canonical_json(named | {name: files for name, files in (*input.items(), *output.items()) if files})
 
     return derive
 
 
+def memory_mb(least: int, copies: int) -> Callable[..., int]:
+    """A resource for a job that holds so many copies of its model's files, and more when it is tried again."""
+
+    def needed(wildcards: Any, input: Any, attempt: int) -> int:
+        folder = Path(input.get("checkpoint") or input.get("base"))
+        size = sum(path.stat().st_size for path in folder.rglob("*") if path.is_file())
+        return attempt * max(least, _MB_BESIDE_THE_MODEL + copies * size // 10**6)
+
+    return needed
+
+
 def prepare_jobs(plan: Plan, workflow: Any) -> None:
     """Puts what all jobs share in the environment."""
     runtime = {"compute": plan.study.compute, "state": f"{plan.results}/state", "twins": plan.twins}
+    asked = workflow.dag_settings
+    # Snakemake forces every job that it hands to a cluster node, so only the user's own call counts.
+    runtime["is_forced"] = workflow.is_main_process and bool(
+        asked and (asked.forceall or asked.forcerun or asked.forcetargets)
+    )
     # A job in a conda environment cannot look these up.
     runtime["versions"] = {name: version(name) for name in ("headprune", "snakemake")}
     os.environ["HEADPRUNE_RUNTIME"] = canonical_json(runtime)
@@ -49,6 +69,26 @@ def prepare_jobs(plan: Plan, workflow: Any) -> None:
     if any(method.name == "CONDA" for method in workflow.deployment_settings.deployment_method):
         os.environ["HEADPRUNE_PYTHON"] = "python"
         os.environ["HEADPRUNE_PATH"] = str(_folder_with_only_this_package())
+
+
+def rerun_what_is_stale(plan: Plan, workflow: Any) -> None:
+    """Call after the last rule. Each job is then forced if its outputs' record does not match."""
+
+    def force_if_stale(rule: Any, wildcards: Any) -> list[str]:
+        outputs = list(rule.expand_output(wildcards)[0])
+        record = JobRecord(Path(plan.results, "state"), outputs)
+        # Release 0.1.0 kept no records, and its results stand only where Snakemake has its own.
+        is_known = (
+            record.matches(rule.params.settings(wildcards)) if record else workflow.persistence.metadata(outputs[0])
+        )
+        if not is_known and any(Path(output).exists() for output in outputs):
+            workflow.dag.forcefiles.update(outputs)
+        return []
+
+    for rule in workflow.rules if workflow.is_main_process else []:
+        if rule.output:
+            # An input function is the one hook that Snakemake calls for every job before it decides on any.
+            rule.set_input(lambda wildcards, rule=rule: force_if_stale(rule, wildcards))
 
 
 def _folder_with_only_this_package() -> Path:

@@ -96,5 +96,5 @@ def _read_language(source: Source, task: str, labels: list[str], twins: Twins) -
 
 def _announced(examples: Examples) -> Examples:
     for notice in examples.notices:
-        log.info("Notice: %s", notice)
+        log.warning("Notice: %s", notice)
     return examples

@@ -7,10 +7,10 @@ from headprune.study.schema import Study
 
 # In forward passes.
 _WITH_BACKWARD, _TRAINING_STEP, _RERUN, _GENERATING = 2.5, 8.0, 0.5, 4.0
-_SHARE_STILL_SAMPLED = 0.8
+_SHARE_STILL_SAMPLED, _SHARE_FLIPPED = 0.8, 0.05
 _SECONDS_TO_START_A_JOB = 6
 # With and without the Shapley mask.
-_OPTION_DEV_PASSES = _OPTION_TEST_PASSES = 2
+_OPTION_DEV_PASSES = 2
 
 
 def forecast_seconds(
@@ -24,23 +24,26 @@ def forecast_seconds(
         )
         seconds += _TRAINING_STEP * tokens * dev_rate
     flipped = min(heads, candidate_count(options, heads)) if options.estimator == "screened" else heads
-    masks = sum(study.random_masks if method == "random" else 1 for method in study.methods)
     for language in study.languages:
         dev, test = corpora["dev", language], corpora["test", language]
         if "shapley" not in study.methods:
             draws = 0.0
         elif options.estimator == "permutation":
             draws = options.permutations * len(dev) * heads * (1 - options.truncation) * _RERUN
+        elif options.estimator == "guided":
+            draws = (options.samples or dev.task.default_samples) * (_WITH_BACKWARD + heads * _RERUN * _SHARE_FLIPPED)
         else:
             draws = (options.samples or dev.task.default_samples) * (1 + flipped * _RERUN * _SHARE_STILL_SAMPLED)
             if options.estimator == "screened":
                 draws += _WITH_BACKWARD * options.screen_samples
-        # The gradient baseline, the selection's prefixes and the diagnostics.
-        draws += len(dev) * (_WITH_BACKWARD + flipped / 4 * _RERUN + 2)
-        passes = (1 + 0.85 * masks) * (_GENERATING if dev.task.prompt_fields else 1)
+        # The gradient baseline, and the selection's prefixes.
+        draws += len(dev) * (_WITH_BACKWARD + min(flipped, 48) / 6 * _RERUN + 1)
+        # A pooled mask is selected again for each language that is left out.
+        draws += len(dev) * 8 * bool(study.unlabelled_languages)
+        passes = (1 + 0.85 * len(study.methods)) * (_GENERATING if dev.task.prompt_fields else 1)
         if not study.generates:
             draws += _option_draws(study, len(dev))
-            passes += _OPTION_TEST_PASSES + len(study.trained_options)
+            passes += len(study.trained_options)
         seconds += draws * dev.lengths.mean() * dev_rate + passes * test.lengths.sum() * test_rate
         seconds += (5 if study.generates else 7 + 2 * len(study.trained_options)) * _SECONDS_TO_START_A_JOB
     return seconds

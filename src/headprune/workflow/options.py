@@ -39,6 +39,10 @@ class Options:
     @property
     def files(self) -> dict[str, str]:
         """What to use for each option, inside the study's results."""
-        files = {"unpruned": self._checkpoint, "finetune": "control/{lang}"}
+        files = {
+            "unpruned": self._checkpoint,
+            "finetune": "control/{lang}",
+            "transferred": "masks/transferred/{lang}.json",
+        }
         files |= {name: f"masks/{name}/{{lang}}.json" for name in self.hooked}
         return files | {name: f"{name}/{{lang}}" for name in self.budgets}

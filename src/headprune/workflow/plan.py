@@ -5,21 +5,21 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from headprune.artifacts.fingerprints import canonical_json, model_files
+from headprune.artifacts.fingerprints import canonical_json
 from headprune.artifacts.versions import ALGORITHMS
 from headprune.config.options import Encoding
-from headprune.config.sources import find_folder
 from headprune.data.contents import MAX_BYTES
 from headprune.errors import InputError
 from headprune.methods.table import METHODS, method_of
+from headprune.models.locating import ADAPTER_CONFIG, OWN_FILES, base_of, matches, own_files
 from headprune.study.loading import load_study
 from headprune.study.schema import Study
 from headprune.workflow.options import Options
 from headprune.workflow.sources import files_of, study_sources, twins
-from headprune.workflow.watching import watch
+from headprune.workflow.watching import MEMORY, watch
 
-_MEMORY = Path(".snakemake/headprune/fingerprints")
-_MAIN_TABLES = ("perplexity", "language_heads", "choices")
+_MAIN_TABLES = {"gains": "summary", "targeted": "summary", "shipping": "choices"}
+_MAIN_TABLES |= {name: name for name in ("perplexity", "language_heads", "choices")}
 
 
 class Plan:
@@ -38,6 +38,9 @@ class Plan:
         if study.task_row.translates:
             self.seen_splits = ["dev", "train"] if study.l0 else ["dev"]
         self.options = Options(study)
+        self.tested_unlabelled = [each for each in study.unlabelled_languages if ("test", each) in self.sources]
+        # Those that a transferred mask is judged on. The source's own mask has seen its dev examples.
+        self.left_out = [each for each in study.languages if each != study.source_language]
         self.curve_methods = [*study.methods, "monte_carlo"] if study.analyses.curve_permutations else study.methods
         # Each lambda of the L0 sweep, by the name of its folder.
         self.penalties = {f"{penalty:.12g}": penalty for penalty in (study.l0.lambdas if study.l0 else [])}
@@ -53,8 +56,10 @@ class Plan:
         return self.study.encoding(language, task).model_copy(update={"balanced": False})
 
     def files(self, purpose: str, language: str) -> list[str]:
-        """A source's local files, if the study has that source."""
-        return files_of(self.sources[purpose, language]) if (purpose, language) in self.sources else []
+        """A source's local files, for the DAG. Their `content` decides reruns, so rules mark them as ancient."""
+        files = files_of(self.sources[purpose, language]) if (purpose, language) in self.sources else []
+        # Snakemake would read these as wildcards or variables.
+        return [file for file in files if not set(file) & set("{}<")]
 
     def content(self, purpose: str, language: str) -> object:
         """A fingerprint of a source's local files."""
@@ -64,7 +69,7 @@ class Plan:
         if source.hub and Path(source.hub).is_dir():
             found = sorted(Path(source.hub).rglob("*"))
             files = [path for path in found if not {".git", ".cache"} & set(path.relative_to(source.hub).parts)]
-        return watch([file for file in files if file.is_file()], _MEMORY, MAX_BYTES)
+        return watch([file for file in files if file.is_file()], MEMORY, MAX_BYTES)
 
     def data_settings(self, purpose: str, language: str, *keys: str, **extra: Any) -> str:
         """For a job that reads a source."""
@@ -88,7 +93,7 @@ class Plan:
 
     def shapley_settings(self, language: str, **extra: Any) -> str:
         """For a job that samples marginals. The number of shards changes no result."""
-        options = self.study.shapley.model_dump(exclude={"shards"})
+        options = self.study.shapley.as_used().model_dump(exclude={"shards"})
         own = {"encoding": self.study.encoding(language), "shapley": options, "language": language}
         return self.settings("scores", "seed", **(own | extra))
 
@@ -117,6 +122,16 @@ class Plan:
         files += [f"{method}/{study.source_language}" for method in study.methods if study.analyses.zero_shot]
         return [f"{self.results}/masks/{file}.json" for file in files]
 
+    def shipped_mask(self, language: str) -> str:
+        """The mask that the targets `export` and `onnx` take, as `METHOD/LANG`."""
+        study = self.study
+        method = "transferred" if language in study.unlabelled_languages else study.export or study.main_method
+        return f"{method}/{language}"
+
+    def of_others(self, pattern: str, language: str) -> list[str]:
+        """The files, with `{lang}` in their path inside the results, of all labelled languages but this one."""
+        return [f"{self.results}/{pattern.format(lang=other)}" for other in self.study.languages if other != language]
+
     def shard_files(self, language: str) -> list[str]:
         count = self.study.shapley.shards
         return [f"{self.results}/shards/{language}/{index}.npz" for index in range(count) if count > 1]
@@ -138,20 +153,43 @@ class Plan:
 
     def table_behind(self, part: str) -> str:
         """The result table that a figure or a laid-out table shows."""
-        name = "summary" if part in ("gains", "targeted") else part if part in _MAIN_TABLES else f"analyses/{part}"
-        return f"{self.results}/{name}.tsv"
+        return f"{self.results}/{_MAIN_TABLES.get(part, f'analyses/{part}')}.tsv"
+
+    def strays(self) -> list[str]:
+        """The languages that have results here, and are no longer in the study."""
+        found = {path.stem for path in Path(self.results, "examples").glob("[dt]e*/*.parquet")}
+        return sorted(found - {*self.study.languages, *self.study.unlabelled_languages})
 
     @cached_property
     def model(self) -> dict[str, Any]:
         """The settings of the job that fetches the model."""
-        study = self.study
-        folder = find_folder(study.model, self._bases)
-        content = folder and watch(model_files(folder), _MEMORY)
-        return {
+        study, folder = self.study, self._model_folder
+        settings = {
             "model": str(folder or study.model),
-            "content": content,
+            "content": None,
             "labels": None if study.finetune else study.labels,
         }
+        if folder:
+            base = Path((base_of(folder) or (folder,))[0])
+            files = [file for each in dict.fromkeys((folder, base)) if each.is_dir() for file in own_files(each)]
+            settings["content"] = watch(files, MEMORY)
+        # Release 0.1.0 fetched an adapter as if it were none.
+        if folder and (folder / ADAPTER_CONFIG).exists():
+            settings["has_adapter"] = True
+        return settings | ({"architecture": study.architecture.model_dump()} if study.architecture else {})
+
+    @property
+    def held_model_files(self) -> list[str]:
+        """Release 0.1.0 also linked a folder's notes and logs. They stay, since stored state is filed under them."""
+        links = [path for path in sorted(Path(self.results, "base_model").glob("*")) if path.is_symlink()]
+        return [link.name for link in links if not matches(link, OWN_FILES)]
+
+    @property
+    def _model_folder(self) -> Path | None:
+        """Relative if the model and the results can move together."""
+        paths = (base / Path(self.study.model).expanduser() for base in self._bases)
+        folder = next((path for path in paths if path.is_dir()), None)
+        return folder if not folder or Path(self.results).resolve().is_relative_to(Path.cwd()) else folder.resolve()
 
 
 def plan_or_exit(given_files: list[Path], overrides: dict[str, Any], workflow_folder: Path) -> Plan:

@@ -1,10 +1,12 @@
 """Every source that a study reads, resolved before its first job, so that a missing file stops the run at once."""
 
+from contextlib import suppress
 from itertools import permutations
 from pathlib import Path
 
 from headprune.config.data import Source, Split
 from headprune.config.sources import find_source, find_trees
+from headprune.errors import NotFoundError
 from headprune.study.schema import Study
 
 # (what it is for, language). The first is a split, `trees`, or `dev_questions` or `test_questions`.
@@ -15,6 +17,12 @@ def study_sources(study: Study, bases: list[Path]) -> Sources:
     splits: list[tuple[Split, str]] = [("train", language) for language in study.training_languages]
     splits += [(split, language) for split in ("dev", "test") for language in study.languages]
     sources: Sources = {(split, language): _examples(study, split, language, bases) for split, language in splits}
+    for language in study.unlabelled_languages:
+        with suppress(NotFoundError):
+            source, labelled = _examples(study, "test", language, bases), sources["test", study.languages[0]]
+            # A file that all languages share need not hold this one.
+            if (source.files, source.subset) != (labelled.files, labelled.subset):
+                sources["test", language] = source
     if study.roles:
         sources |= {("trees", language): find_trees(study.roles, language, bases) for language in study.roles.trees}
     if study.lahis and study.lahis.uses_questions():

@@ -1,12 +1,14 @@
 """What a finished run prints."""
 
 from pathlib import Path
+from typing import Any
 
 from headprune.workflow.plan import Plan
 
 
-def final_summary(plan: Plan, rules: set[str]) -> str:
-    """`rules` are those behind this run's targets. Other results on disk may be out of date, and are not shown."""
+def final_summary(plan: Plan, workflow: Any) -> str:
+    """Of what lies behind this run's targets. Other results on disk may be out of date, and are not shown."""
+    rules = {job.rule.name for job in workflow.dag.jobs}
     results, lines = Path(plan.results), [""]
     if "summarise" in rules:
         lines += _gains(plan, with_bias="tabulate_choices" in rules and bool(plan.options.given))
@@ -14,6 +16,11 @@ def final_summary(plan: Plan, rules: set[str]) -> str:
         lines += _warnings(plan)
     if "tabulate_choices" in rules:
         lines += _what_to_ship(plan)
+    elif "summarise" in rules and plan.study.generates:
+        lines += _masks_to_ship(plan)
+    exports = [job for job in workflow.dag.jobs if job.rule.name in ("export_model", "export_onnx")]
+    lines += sorted(f"Export:  {job.output.folder}, from {job.input.mask}" for job in exports)
+    lines += stray_notice(plan)
     files = {
         "write_report": ("Report:", "report.html"),
         "tabulate_choices": ("Options:", "choices.tsv"),
@@ -26,6 +33,16 @@ def final_summary(plan: Plan, rules: set[str]) -> str:
     )
 
 
+def stray_notice(plan: Plan) -> list[str]:
+    """Files of a removed language look like current ones, but nothing keeps them up to date."""
+    if not (strays := plan.strays()):
+        return []
+    return [
+        f"Notice: {plan.results}/ still holds files of {', '.join(strays)}, which the study no longer lists. They are "
+        "in no table, and may be out of date."
+    ]
+
+
 # Below, imports are late because pandas would slow every dry run.
 
 
@@ -34,7 +51,9 @@ def _gains(plan: Plan, with_bias: bool) -> list[str]:
     from headprune.metrics.table import METRICS
 
     metric, points = METRICS[plan.study.metric], ["baseline", "score", "delta", "ci_low", "ci_high"]
-    table = read_table(f"{plan.results}/summary.tsv").drop(columns=["examples", "p_sacrebleu"], errors="ignore")
+    table = read_table(f"{plan.results}/summary.tsv").drop(
+        columns=["examples", "p_sacrebleu", "metric"], errors="ignore"
+    )
     if with_bias:
         remains = read_table(f"{plan.results}/analyses/beyond_bias.tsv").set_index("language")["delta"]
         table["beyond_bias"] = table["language"].map(remains).where(table["method"] == "shapley")
@@ -45,10 +64,11 @@ def _gains(plan: Plan, with_bias: bool) -> list[str]:
 
 
 def _warnings(plan: Plan) -> list[str]:
-    from headprune.artifacts.records import Diagnostics
+    from headprune.artifacts.records import Diagnostics, ModelCard
 
     found = [Diagnostics.load(f"{plan.results}/diagnostics/{language}.json") for language in plan.study.languages]
-    lines = [f"Warning ({each.language}): {warning}" for each in found for warning in each.warnings]
+    lines = [f"Warning: {warning}" for warning in ModelCard.load(f"{plan.results}/model.json").warnings]
+    lines += [f"Warning ({each.language}): {warning}" for each in found for warning in each.warnings]
     return [*lines, ""] if lines else []
 
 
@@ -61,3 +81,16 @@ def _what_to_ship(plan: Plan) -> list[str]:
     choices = [Path(plan.results, "choices", f"{language}.json") for language in plan.study.languages]
     verdicts = shipping_verdicts(table, choices, plan.study.bootstrap.alpha)
     return ["What to ship:", *(f"  {each.language}: {each.headline}. {each.reason}" for each in verdicts), ""]
+
+
+def _masks_to_ship(plan: Plan) -> list[str]:
+    from headprune.artifacts.tables import read_table
+    from headprune.metrics.table import METRICS
+    from headprune.report.verdicts import SHIP, verdict
+
+    study, table, lines = plan.study, read_table(f"{plan.results}/summary.tsv"), []
+    for row in table[table["method"] == study.main_method].to_dict("records"):
+        found = verdict(row, study.bootstrap.alpha, METRICS[study.metric])
+        use = f" Use {plan.results}/masks/{study.main_method}/{found.language}.json." if found.headline == SHIP else ""
+        lines.append(f"  {found.language}: {found.headline}. {found.reason}{use}")
+    return ["What to ship:", *lines, ""]

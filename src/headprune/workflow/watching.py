@@ -8,6 +8,7 @@ from pathlib import Path
 
 from headprune.artifacts.fingerprints import file_fingerprint, fingerprint
 
+MEMORY = Path(".snakemake/headprune/fingerprints")
 _WORTH_REMEMBERING_BYTES = 16 << 20
 
 

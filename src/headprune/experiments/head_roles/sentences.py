@@ -34,9 +34,10 @@ def unparsed(examples: list[Example], encoding: Encoding) -> list[Tree]:
 
 
 def model_roles(model: PreTrainedModel, tokenizer: Any, trees: list[Tree], encoding: Encoding) -> pd.DataFrame:
-    """A row for each of the encoder's heads, with its roles and the figures behind them."""
+    """A row for each head of the first stack, with its roles and the figures behind them."""
     sentences = [each for each in encode_trees(model, tokenizer, trees, encoding) if max(each.words) >= 0]
-    heads = layout_of(model).addresses().query("stack == 'encoder'")
+    layout = layout_of(model)
+    heads = layout.addresses()[: layout.stacks[0][1] * layout.heads]
     detector = RoleDetector(len(heads), sentences)
     lengths = np.array([len(sentence.tokens) for sentence in sentences])
     with progress("reading attention", len(sentences), "sentence") as bar:

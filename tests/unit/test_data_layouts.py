@@ -1,0 +1,153 @@
+"""Files in the layouts of public data sets, and in folders as people keep them."""
+
+import json
+from pathlib import Path
+
+import pandas as pd
+import pytest
+import tiny
+import yaml
+from reading import read_examples
+
+from headprune.config.data import Data, Source
+from headprune.config.sources import find_source
+from headprune.data.labels import match_labels
+from headprune.errors import InputError
+
+RIVER = [("Rain", "O"), ("hit", "O"), ("Orla", "B-LOC")]
+HASH = [("#", "O"), ("one", "O")]
+
+
+@pytest.fixture
+def read(tmp_path):
+    def reader(name, text, task=tiny.TAGGING, **settings):
+        (tmp_path / name).write_text(text, encoding="utf-8")
+        source = Source(**{"language": "de", "split": "dev", "files": [str(tmp_path / name)], **settings})
+        return read_examples(source, task)
+
+    return reader
+
+
+def pairs(examples):
+    return [list(zip(item.texts, item.labels, strict=True)) for item in examples.items]
+
+
+@pytest.mark.parametrize("row", ["{0} _ _ {1}", "{0}\t{1}", "{0} {1}"])
+@pytest.mark.parametrize(
+    "comment",
+    [
+        "# id 9f-1\tdomain=en",
+        "# id: 4\n# text: Rain hit Orla\n# intent: a/b",
+        "# sent_id = 4",
+        "# a new sentence starts here",
+    ],
+)
+def test_comments_are_skipped_and_a_hash_can_still_open_a_sentence(read, row, comment):
+    blocks = ["\n".join([comment, *(row.format(*word) for word in words)]) for words in (RIVER, HASH)]
+    assert pairs(read("dev.conll", "\n\n".join(blocks) + "\n")) == [RIVER, HASH]
+
+
+def test_a_word_without_its_tag_is_no_comment(read):
+    with pytest.raises(InputError, match="line 4"):
+        read("dev.tsv", "Rain\tO\nhit\tO\n\n#rain\nOrla\tB-LOC\nnow\tO\n")
+
+
+def test_a_language_prefix_on_every_word_is_removed_with_a_notice(read):
+    found = read("dev.txt", "".join(f"de:{word}\t{tag}\n" for word, tag in RIVER))
+    assert (pairs(found), "'de:'" in found.notices[0]) == ([RIVER], True)
+    assert read("dev.txt", "http://a.b\tO\nworks\tO\n").items[0].texts[0] == "http://a.b"
+
+
+@pytest.mark.parametrize(("tag", "glued"), [("I-ORG", "Bakers'I-ORG"), ("NOUN", "bakersNOUN")])
+def test_a_word_that_ran_into_its_tag_is_refused_at_its_line(read, tag, glued):
+    text = f"The O\nOrla {tag}\n40 {glued}\nmet O\n"
+    with pytest.raises(InputError, match="line 3"):
+        read("train.txt", text)
+    assert read("train.txt", text, label_map={glued: glued}).items[0].labels[2] == glued
+
+
+def test_an_unknown_tag_is_placed_within_its_sentence(read):
+    with pytest.raises(InputError, match="line 1, word 3"):
+        match_labels(read("dev.txt", "Rain O\nhit O\nOrla B-GEO\n"), ["O", "B-LOC"])
+
+
+def test_the_advice_for_quotes_in_two_spellings_works(read):
+    text = '"""" O\nRain O\n"""" O\n\n" O\nhit O\n'
+    assert "quoting: true" in read("dev.txt", text).notices[0]
+    assert [item.texts for item in read("dev.txt", text, format={"quoting": True}).items] == [
+        ('"', "Rain", '"'),
+        ('"', "hit"),
+    ]
+
+
+def test_a_pair_without_texts_is_skipped_and_other_gaps_need_the_key(read):
+    rows = "id\tsentence1\tsentence2\tlabel\n1\tIt rains .\tRain falls .\t1\n2\t\t\t0\n"
+    found = read("dev.tsv", rows, tiny.TEXTS)
+    assert (len(found.items), "line 3" in found.notices[0]) == (1, True)
+    with pytest.raises(InputError, match=r"line 4.*skip_empty"):
+        read("dev.tsv", rows + "3\tIt snows .\t\t0\n", tiny.TEXTS)
+    assert len(read("dev.tsv", rows + "3\tIt snows .\t\t0\n", tiny.TEXTS, format={"skip_empty": True}).items) == 1
+
+
+def test_a_file_of_several_splits_gives_the_one_that_is_asked_for(read):
+    def rows(*splits):
+        return "\n".join(
+            json.dumps({"locale": "de-DE", "partition": each, "intent": "a", "utt": each}) for each in splits
+        )
+
+    for split, wanted in (("dev", "validation"), ("test", "test")):
+        found = read("all.jsonl", rows("train", "validation", "test"), tiny.TEXTS, split=split)
+        assert [item.texts for item in found.items] == [(wanted,)]
+    assert len(read("all.jsonl", rows("test", "test"), tiny.TEXTS).items) == 2
+    with pytest.raises(InputError, match=r"data\.splits\.dev"):
+        read("all.jsonl", rows("train", "eval"), tiny.TEXTS)
+    assert len(read("all.jsonl", rows("train", "eval"), tiny.TEXTS, hub_split="eval").items) == 1
+
+
+def test_unknown_column_names_above_sentences_are_never_read_as_a_sentence(read):
+    table = "Deutsch,Englisch\nEs regnet heute.,It rains today.\nWir gehen heim.,We go home.\n"
+    with pytest.raises(InputError, match="line 1: may be column names"):
+        read("dev.csv", table, "translation", source_language="en")
+    columns = {"columns": {"text": "Englisch", "label": "Deutsch"}}
+    assert read("dev.csv", table, "translation", source_language="en", format=columns).items[0].texts == (
+        "It rains today.",
+    )
+    with pytest.raises(InputError, match="line 1: may be column names"):
+        read("dev.csv", "article\nIt rains today.\nWe go home.\n", "language_modeling")
+    found = read("dev.csv", "article\nIt rains today.\nWe go home.\n", "language_modeling", format={"header": True})
+    assert len(found.items) == 2
+
+
+@pytest.mark.parametrize("name", ["dev.json", "dev.jsonl", "dev.txt"])
+def test_a_long_json_array_on_one_line(read, name):
+    frame = pd.DataFrame({"text": [f"{row} " + "word " * 60 for row in range(4000)], "label": "a"})
+    assert len(read(name, frame.to_json(orient="records"), tiny.TEXTS).items) == 4000
+
+
+@pytest.mark.parametrize("folder", ["data", "data {v2}", "data [2024]"])
+def test_backups_are_never_data_whatever_the_folder_is_called(tmp_path, folder):
+    (tmp_path / folder).mkdir()
+    for name in ("dev-en.tsv", "dev-en.tsv~", "dev-en.tsv.bak", "dev-en.old.tsv", "dev-en.tsv.swp", "~$dev-en.xlsx"):
+        (tmp_path / folder / name).touch()
+    for data in (Data(folder=folder), Data(dev=f"{folder}/*dev-{{lang}}.*", test="t")):
+        assert [Path(file).name for file in find_source(data, "dev", "en", [tmp_path]).files] == ["dev-en.tsv"]
+    (tmp_path / folder / "dev-en.tsv.gz").touch()
+    with pytest.raises(InputError, match="may be a copy"):
+        find_source(Data(folder=folder), "dev", "en", [tmp_path])
+
+
+def test_only_the_needed_split_of_a_hub_data_set_is_read(tmp_path):
+    pd.DataFrame({"text": ["It rains."], "label": [1]}).to_parquet(tmp_path / "validation.parquet")
+    (tmp_path / "train.parquet").write_bytes((tmp_path / "validation.parquet").read_bytes()[:-30])
+    files = [{"split": split, "path": f"{split}.parquet"} for split in ("validation", "train")]
+    features = [
+        {"name": "text", "dtype": "string"},
+        {"name": "label", "dtype": {"class_label": {"names": ["dry", "wet"]}}},
+    ]
+    card = {
+        "configs": [{"config_name": "en", "data_files": files}],
+        "dataset_info": [{"config_name": "en", "features": features}],
+    }
+    (tmp_path / "README.md").write_text(f"---\n{yaml.safe_dump(card)}---\n")
+    found = read_examples(Source(language="en", split="dev", hub=str(tmp_path), subset="en"), tiny.TEXTS)
+    assert [(item.texts, item.labels) for item in found.items] == [(("It rains.",), ("wet",))]
