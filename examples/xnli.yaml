@@ -13,6 +13,7 @@ data:
   hub: facebook/xnli
   subset: "{lang}"
 dev_size: 512
+methods: [shapley, pooled, gradient, random]
 
 analyses:
   zero_shot: true # Table 3

@@ -64,7 +64,7 @@ class MarginGame(TableGame):
         members = (np.arange(2**size)[:, None] >> np.arange(size)) & 1
         table = self._start[:, None] + (self._linear + self._square) @ (members - 1).T > 0
         super().__init__(table.astype(float), np.ones(population), kinds)
-        self.layout, self.flips = Layout((("encoder", 2),), size // 2), 0
+        self.layout, self.flips = Layout((("encoder", size // 2),), 2), 0
 
     def flipped_margins(self, rows, gates, choose):
         kinds, whole = self.kinds[rows], (self._linear + self._square)[self.kinds[rows]]

@@ -11,12 +11,12 @@ StackName = Literal["encoder", "decoder", "cross"]
 
 @dataclass(frozen=True)
 class Layout:
-    """The heads of a model. Gate arrays have a row a layer, stack after stack, and flat indices run along the rows."""
+    """The heads of a model. Gates have a row per layer, stack after stack, and flat indices run along the rows."""
 
     stacks: tuple[tuple[StackName, int], ...]
     """Each stack's name and number of layers."""
     heads: int
-    """Heads a layer."""
+    """Heads per layer."""
 
     @property
     def layers(self) -> int:

@@ -21,7 +21,7 @@ FORMAT_VERSION = 1
 
 @dataclass(frozen=True, eq=False)
 class HeadScores:
-    """`table` has a row a head, in the layout's order. A higher `value` always means "keep"."""
+    """`table` has a row per head, in the layout's order. A higher `value` always means "keep"."""
 
     table: pd.DataFrame
     model: ModelIdentity

@@ -33,7 +33,7 @@ class Columns(Section):
     language: str | None = None
     """The language code, in a file that holds several languages."""
     sentence: str | None = None
-    """The sentence id, in a table with one word a row and no blank rows."""
+    """The sentence id, in a table with one word per row and no blank rows."""
 
 
 class Format(Section):

@@ -79,7 +79,7 @@ class Roles(Section):
     hub: str = "universal-dependencies/universal_dependencies"
     """The Hub data set whose dev splits are read when there is no `folder`."""
     sentences: int = Field(default=1000, ge=2)
-    """The most sentences a language. Without trees, they come from the dev subset."""
+    """The most sentences per language. Without trees, they come from the dev subset."""
 
 
 class L0(Section):
@@ -94,7 +94,7 @@ class L0(Section):
     steps: int = Field(default=1000, ge=1)
     """Optimiser steps."""
     batch_size: int = Field(default=16, ge=1)
-    """Examples a step."""
+    """Examples per step."""
     learning_rate: float = Field(default=2e-4, gt=0)
     """The weights' highest rate."""
     gate_learning_rate: float = Field(default=0.2, gt=0)

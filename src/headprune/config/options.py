@@ -28,7 +28,7 @@ class Finetune(Section):
     learning_rate: float = Field(default=5e-5, gt=0)
     """The highest rate."""
     batch_size: int = Field(default=10, ge=1)
-    """Examples a step."""
+    """Examples per step."""
     warmup: float = Field(default=0.0, ge=0, lt=1)
     """The share of steps over which the rate first rises."""
     freeze_embeddings: bool = True
@@ -166,7 +166,7 @@ class Compute(Section):
     gradient_checkpointing: bool = False
     """Recompute such a model's layers in the backward pass: far less memory, for one more forward pass."""
     batch_tokens: int | None = Field(default=None, ge=16)
-    """Tokens a batch. When null, it follows from the device and its free memory."""
+    """Tokens per batch. When null, it follows from the device and its free memory."""
 
 
 class Encoding(Section):

@@ -1,4 +1,4 @@
-"""CoNLL-U treebanks, as a table with a sentence a row and a list in each cell."""
+"""CoNLL-U treebanks, as a table with a sentence per row and a list in each cell."""
 
 import re
 import sys

@@ -42,7 +42,7 @@ def keep_language(tables: list[Table], language: str) -> list[Table]:
 def _codes(table: Table) -> list[str]:
     codes, code = [""] * len(table.rows), ""
     for number, _ in table.filled():
-        # With a word a row, the language may stand beside a sentence's first word only, like the sentence's id.
+        # With a word per row, the language may stand beside a sentence's first word only, like the sentence's id.
         continues = code and "sentence" in table.columns and is_blank(table.cell(number, "sentence"))
         if not (continues and is_blank(table.cell(number, "language"))):
             code = sys.intern(_plain(table.text(number, "language")))

@@ -21,7 +21,7 @@ class Layout:
     holds_words: bool = False
     """Rows may be tagged words, as in CoNLL's formats."""
     may_be_plain: bool = False
-    """A file may be a text a line, without columns."""
+    """A file may be a text per line, without columns."""
     skips_settings: bool = False
     """In a format that names its columns, a position or an unknown name is taken to be meant for other files."""
 

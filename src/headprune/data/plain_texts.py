@@ -1,4 +1,4 @@
-"""Texts without labels: a text a line, or one column of a table."""
+"""Texts without labels: a text per line, or one column of a table."""
 
 from headprune.artifacts.examples import Example, Examples
 from headprune.config.data import Source

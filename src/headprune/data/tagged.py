@@ -1,4 +1,4 @@
-"""Tagged sentences, from tables with a sentence a row or a word a row."""
+"""Tagged sentences, from tables with a sentence per row or a word per row."""
 
 import ast
 import json

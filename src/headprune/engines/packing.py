@@ -1,4 +1,4 @@
-"""Lays a batch out as one row a token."""
+"""Lays a batch out as one row per token."""
 
 from dataclasses import dataclass
 from itertools import groupby

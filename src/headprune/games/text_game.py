@@ -13,7 +13,7 @@ from headprune.models.generation import generate
 
 
 class TextGame(ModelGame):
-    """Its value is the gold text's log-likelihood, in nats a token. That adds up over examples, as BLEU does not."""
+    """Its value is the gold text's log-likelihood, in nats per token. That adds up over examples, as BLEU does not."""
 
     resolution = 0.0
 

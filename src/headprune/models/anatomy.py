@@ -73,7 +73,9 @@ def layout_of(model: PreTrainedModel) -> Layout:
     """With grouped-query attention, these are the query heads."""
     heads = text_config(model).num_attention_heads
     if getattr(model.config, "decoder_attention_heads", heads) != heads:
-        raise InputError("The model's encoder and decoder differ in their heads a layer. Use one where they are equal.")
+        raise InputError(
+            "The model's encoder and decoder differ in their heads per layer. Use one where they are equal."
+        )
     return Layout(tuple((stack.name, len(layers)) for stack, layers in stack_layers(model)), heads)
 
 

@@ -1,4 +1,4 @@
-"""The paper's Tables 2 and 3: a row a method, a column a language, with significance marks."""
+"""The paper's Tables 2 and 3: a row per method, a column per language, with significance marks."""
 
 import pandas as pd
 

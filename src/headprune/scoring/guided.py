@@ -19,10 +19,12 @@ from headprune.scoring.sampling import Sampler
 _FIRST_LOOK = 256
 # A head that surely costs less than this share of the answers is sampled no further.
 _NEGLIGIBLE = 0.005
-# How far a flip lands from the slope's forecast: a heavy-tailed error, whose scale grows with the head's own slope and
-# with those of its layer.
-_OWN_SLOPE, _LAYER_SLOPE, _TAIL_DEGREES = 0.3, 0.3, 3
-_EAGERNESS, _LEAST_CHANCE = 1.5, 0.02
+# How far a flip lands from the slope's forecast: a heavy-tailed error, whose scale grows with the head's own slope,
+# with those of its layer, and with the layers above it. Fitted on XLM-R base and German XNLI dev pairs.
+_OWN_SLOPE, _LAYER_SLOPE, _TAIL_DEGREES = 0.5, 0.1, 2
+_EAGERNESS, _LEAST_CHANCE = 0.8, 0.01
+# In layers: the last one is rerun for a single token.
+_LAST_LAYER_COST = 0.05
 # A change that the forecast missed counts several times, so the interval imagines such a one.
 _IMAGINED_CHANGE = 2.0
 
@@ -57,10 +59,10 @@ class _Draws:
 
     def marginals(self, draws: np.ndarray, heads: np.ndarray) -> np.ndarray:
         """[draws, heads]. Measures what the ledger lacks."""
-        if len(heads) and (np.isnan(self._margins[draws]).any() or self._due(draws, heads).any()):
-            self._measure(draws, heads)
         if not len(heads):
             return np.empty((len(draws), 0))
+        if np.isnan(self._margins[draws]).any() or self._due(draws, heads).any():
+            self._measure(draws, heads)
         forecast, chance = self._forecast(draws)
         surprise = np.where(self._lots[draws] < chance, (self._flipped[draws] > 0) - forecast, 0)
         change = forecast + surprise / chance - (self._margins[draws] > 0)
@@ -89,9 +91,10 @@ class _Draws:
         layers, width = self._game.layout.shape
         slopes = self._slopes[draws].astype(float)
         in_layer = np.sqrt((slopes**2).reshape(len(draws), layers, width).mean(2)).repeat(width, axis=1)
-        scale = _OWN_SLOPE * np.abs(slopes) + _LAYER_SLOPE * in_layer + 1e-12
+        above = np.arange(layers)[::-1].repeat(width)  # [heads]
+        scale = (_OWN_SLOPE * np.abs(slopes) + _LAYER_SLOPE * in_layer) * (above + 1) / layers + 1e-12
         landing = self._margins[draws] + np.where(self.coalitions[draws], -slopes, slopes)
         right = stats.t.cdf(landing / scale, _TAIL_DEGREES)
         # The least variance for its cost comes from chances in proportion to doubt ÷ √cost (Neyman's allocation).
-        cost = (1 - np.arange(layers) / layers).repeat(width)  # a flip reruns the layers from its own up
-        return right, np.clip(_EAGERNESS * np.sqrt(right * (1 - right) / cost), _LEAST_CHANCE, 1)
+        doubt = np.hypot(_EAGERNESS * np.sqrt(right * (1 - right)), _LEAST_CHANCE)
+        return right, np.minimum(doubt / np.sqrt((above + _LAST_LAYER_COST) / layers), 1)

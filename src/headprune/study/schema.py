@@ -64,7 +64,7 @@ class Study(MethodOptions):
     name: Name
     """Results go to `results/NAME/`."""
     task: TaskName
-    """The first two are for encoders, the next two for decoders and the last for encoder-decoders."""
+    """[Limits](limits.md#models-and-tasks) says which models do which."""
     model: str = Field(min_length=1)
     """A Hub id or a folder, of a model or of a PEFT adapter."""
     languages: list[Name] = Field(min_length=1)
@@ -85,9 +85,9 @@ class Study(MethodOptions):
     source_language: Name = "en"
     """The language to fine-tune on, translate from or steer away from, and whose masks `analyses.zero_shot` uses."""
     dev_size: int = Field(default=512, ge=2)
-    """Dev examples a language."""
+    """Dev examples per language."""
     test_size: int | None = Field(default=None, ge=2)
-    """Test examples a language. Null is all of them."""
+    """Test examples per language. Null is all of them."""
     methods: list[RankingName] = Field(default=["shapley", "gradient", "random"], min_length=1)
     """Ways of scoring heads. Baselines close as many as Shapley does; without it, a tenth, or what `selection` says."""
     metric: MetricName = "accuracy"
@@ -95,7 +95,7 @@ class Study(MethodOptions):
     label_piece: LabelPiece = "first"
     """Which token carries a word's tag. `first_nonblank` skips a bare word marker such as `▁`."""
     max_length: int | None = Field(default=None, ge=8)
-    """Tokens an example. Null is the model's limit, and at most 2,048."""
+    """Tokens per example. Null is the model's limit, and at most 2,048."""
     random_masks: int = Field(default=10, ge=1)
     """The random baseline's masks. Each test example meets one of them."""
     test_precision: Precision = "fp32"
@@ -112,7 +112,7 @@ class Study(MethodOptions):
     lahis: Lahis | None = None
     """The language-head experiments. They are on by default for a language model with the method `lahis`."""
     roles: Roles | None = None
-    """Head roles. They are on by default, except for decoders; null switches them off."""
+    """Head roles. They are on by default, except for language models; null switches them off."""
     l0: L0 | None = None
     """Switches the sweep of learned gates on."""
     compact: Compact | None = None

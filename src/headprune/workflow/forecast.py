@@ -7,7 +7,7 @@ from headprune.study.schema import Study
 
 # In forward passes.
 _WITH_BACKWARD, _TRAINING_STEP, _RERUN, _GENERATING = 2.5, 8.0, 0.5, 4.0
-_SHARE_STILL_SAMPLED, _SHARE_FLIPPED = 0.8, 0.05
+_SHARE_STILL_SAMPLED, _SHARE_FLIPPED = 0.8, 0.06
 _SECONDS_TO_START_A_JOB = 6
 # With and without the Shapley mask.
 _OPTION_DEV_PASSES = 2

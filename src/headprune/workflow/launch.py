@@ -34,6 +34,8 @@ if __name__ == "__main__":
     # Collecting garbage while torch and Transformers load would cost a third of the start-up.
     gc.disable()
     os.environ.setdefault("TRANSFORMERS_VERBOSITY", "error")
+    if os.environ.get(BRIEF) == "piped":
+        os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
     del sys.argv[0]
     try:
         main(*sys.argv)

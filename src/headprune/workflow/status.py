@@ -14,7 +14,8 @@ from headprune.workflow.terminal import final_summary
 _HEAVY = {"finetune": 120, "train_l0": 120, "fit_mask": 30, "train_control": 30, "score_control": 30, "select_mask": 15}
 _SAMPLING = ("shapley", "shapley_shard", "reseed_shapley", "monte_carlo")
 _COSTS, _MODEL_JOB = _HEAVY | dict.fromkeys(_SAMPLING, 50), 8
-_MOST_PIPED_LINES = 40
+# In a pipe, a line is due once this share of the work has passed, or is about to.
+_PIPED_STEP = 1 / 30
 # Before this share of the work is done, the time so far says little.
 _ENOUGH_TO_FORECAST = 0.1
 
@@ -45,8 +46,9 @@ class Status(logging.Handler):
             print(f"Everything is up to date.\n{final_summary(self._plan, self._workflow)}")
 
     def _show(self, cost: int) -> None:
-        share = sum(self._costs.get(job, 0) for job in self._finished) / max(sum(self._costs.values()), 1)
-        is_due = os.environ[BRIEF] == "terminal" or share - self._shown_at >= 1 / _MOST_PIPED_LINES
+        total = max(sum(self._costs.values()), 1)
+        share = sum(self._costs.get(job, 0) for job in self._finished) / total
+        is_due = os.environ[BRIEF] == "terminal" or share + cost / total - self._shown_at >= _PIPED_STEP
         if self._shown_at >= 0 and not (is_due and cost > 1):
             return
         self._shown_at, left = share, ""

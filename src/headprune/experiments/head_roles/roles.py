@@ -64,7 +64,7 @@ class RoleDetector:
                     self._arc_offsets[f"{relation}_{direction}"][end - start] += 1
 
     def table(self) -> pd.DataFrame:
-        """A row a head. An arc `up` runs from the dependent to its governor."""
+        """A row per head. An arc `up` runs from the dependent to its governor."""
         counts = np.array(list(self._by_offset.values()))
         table = pd.DataFrame(
             {
