@@ -43,8 +43,6 @@ docs: install
 	$(BIN)/python -m headprune.models.reference docs/limits.md
 	$(BIN)/snakemake results/demo/summary.tsv --rulegraph | dot -Tsvg -Grankdir=LR > docs/rulegraph.svg
 
-# Pins the newest versions that pyproject.toml allows, from an environment of their own.
-lock:
-	$(PYTHON) -m venv --clear .venv/locking
-	.venv/locking/bin/pip install --quiet '.[dev,bench,slurm]'
-	.venv/locking/bin/python envs/lock.py
+# Pins the newest versions that pyproject.toml allows.
+lock: install
+	$(BIN)/python envs/lock.py

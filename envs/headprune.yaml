@@ -1,4 +1,4 @@
-# The rules' environment under `--sdm conda`. It holds the dependencies; jobs borrow headprune from the caller.
+# The rules' environment under `--sdm conda`; jobs borrow headprune from the caller. `make lock` writes this file.
 channels:
   - conda-forge
 dependencies:
@@ -6,28 +6,80 @@ dependencies:
   - pip
   - pip:
       - accelerate==1.16.0
+      - annotated-doc==0.0.7
+      - annotated-types==0.8.0
+      - anyio==4.16.0
+      - backports.zstd==1.9.0
+      - click==8.5.1
+      - colorama==0.4.6
+      - contourpy==1.3.3
+      - cycler==0.12.1
       - datasets==5.2.0
+      - dill==0.4.1
+      - et_xmlfile==2.0.0
       - filelock==4.7.0
+      - flatbuffers==26.12.11
+      - fonttools==4.69.1
+      - fsspec==2026.9.0
+      - h11==0.16.0
+      - hf-xet==1.8.2
+      - httpcore2==2.18.2
+      - httpx2==2.18.2
       - huggingface_hub==2.8.0
+      - idna==3.22
+      - isal==1.9.1
       - Jinja2==3.1.6
+      - kernels==0.19.3
+      - kiwisolver==1.5.1
+      - lxml==6.2.1
+      - markdown-it-py==4.4.0
+      - MarkupSafe==3.0.4
       - matplotlib==3.11.2
+      - mdurl==0.1.2
+      - ml_dtypes==0.7.0
+      - mpmath==1.3.0
+      - multiprocess==0.70.19
+      - networkx==3.6.1
       - numpy==2.4.6
       - onnx==1.24.0
       - onnxruntime==1.32.0
       - openpyxl==3.1.5
+      - packaging==25.0
       - pandas==3.1.2
       - peft==0.22.0
+      - pillow==13.0.0
+      - portalocker==4.5.0
+      - protobuf==7.37.1
+      - psutil==7.2.2
       - py3langid==0.4.0
       - pyarrow==27.0.0
       - pydantic==2.14.4
+      - pydantic_core==2.50.5
+      - Pygments==2.21.1
+      - pyparsing==3.3.4
+      - python-dateutil==4.0.0
       - PyYAML==6.0.5
+      - regex==2026.12.23
+      - rich==15.0.0
       - sacrebleu==2.6.0
+      - safetensors==0.8.0
       - scipy==1.17.1
       - sentencepiece==0.2.3
+      - setuptools==84.2.1
+      - shellingham==1.5.4
+      - sympy==1.14.0
+      - tabulate==0.10.0
+      - tokenizers==0.23.3
+      - tomlkit==0.15.3
       - torch==2.13.0
       - tqdm==4.70.2
       - transformers==5.27.1
+      - truststore==0.10.5
+      - typer==0.29.5
+      - typing-inspection==0.4.5
+      - typing_extensions==4.16.0
+      - tzdata==2026.6
       - webencodings==0.6.1
       - xopen==2.1.0
       - xxhash==4.1.0
-      - protobuf
+      - zlib-ng==1.1.0

@@ -71,7 +71,7 @@ use rule evaluate as evaluate_options with:
         test=f"{RESULTS}/examples/test/{{lang}}.parquet",
         masks=expand(f"{RESULTS}/masks/{{option}}/{{{{lang}}}}.json", option=plan.options.hooked),
         # That job leaves most of the answers in the store.
-        after=ancient(f"{RESULTS}/outcomes/{{lang}}.parquet"),
+        after=f"{RESULTS}/outcomes/{{lang}}.parquet",
     output:
         outcomes=f"{RESULTS}/choices/outcomes/hooked/{{lang}}.parquet",
     log:

@@ -5,8 +5,8 @@ rule evaluate:
         card=f"{RESULTS}/model.json",
         test=f"{RESULTS}/examples/test/{{lang}}.parquet",
         masks=expand(f"{RESULTS}/masks/{{method}}/{{{{lang}}}}.json", method=study.methods),
-        # Later jobs test these. Here they share most of their pass, and a change to them is no reason to run again.
-        ahead=lambda wildcards: ancient(plan.masks_ahead(wildcards.lang)),
+        # Later jobs test these. Here they share most of their pass.
+        ahead=lambda wildcards: plan.masks_ahead(wildcards.lang),
     output:
         outcomes=f"{RESULTS}/outcomes/{{lang}}.parquet",
     log:

@@ -100,7 +100,11 @@ class Pruner:
             log.warning("Warning: %s", warning)
         self._model, self._tokenizer, self._metric, self._seed = model, tokenizer, metric, seed
         languages = {"language": language, "source_language": source_language}
-        options = {"max_length": max_length, "label_piece": label_piece, "balanced": metric == "macro_f1"}
+        options: dict[str, Any] = {
+            "max_length": max_length,
+            "label_piece": label_piece,
+            "balanced": metric == "macro_f1",
+        }
         options |= {**languages, "prompt": prompt} if task.translates else {}
         self._encoding = validated(Encoding, {"task": task.name, **options})
         reading = {"split": "dev", "format": {"columns": columns or {}}, "label_map": label_map or {}}

@@ -5,7 +5,14 @@ import tiny
 from headprune.artifacts.choices import DevAnswers
 from headprune.artifacts.examples import Example, Examples
 from headprune.config.options import Encoding
-from headprune.evaluation.diagnostics import at_chance, dev_far_above_test, diagnose, shared_examples
+from headprune.evaluation.diagnostics import (
+    at_chance,
+    coverage,
+    dev_far_above_test,
+    diagnose,
+    lost_text,
+    shared_examples,
+)
 from headprune.evaluation.testing import evaluate
 from headprune.fitting.refits import as_it_is, label_piece
 from headprune.games.method_input import MethodInput
@@ -73,3 +80,9 @@ def test_bare_markers_are_reported_with_the_score_under_the_other_setting(word):
     assert len(about_markers) == (word != "ba")
     other = tiny.game(model, test.items, label_piece="first_nonblank").score(tiny.gates_with()[None], "accuracy")[0]
     assert all("first_nonblank" in warning and f"and {100 * other:.1f} on test" in warning for warning in about_markers)
+
+
+def test_words_past_the_length_limit_are_counted_in_a_warning():
+    examples = Examples([Example(("ba",) * 20, ("NOUN",) * 20)])
+    seen = coverage(examples, tiny.game(tiny.model(), examples.items, max_length=16).corpus)
+    assert "6 words lie past the length limit" in lost_text("dev", seen, per_token=True)[0]

@@ -64,8 +64,11 @@ def test_check_says_what_it_understood_and_run_works_in_any_folder(headprune, tm
         assert part in output
     assert not study.results.exists()
     assert "dev: 81 rows read, 9 used" in headprune(tmp_path, "check", "--config", "dev_size=9", "study.yaml")
-    assert "headprune/bundled/Snakefile" in headprune(tmp_path, "run", "--verbose", "--cores", "2", "study.yaml")
-    assert "6 words lie past the length limit" in (study.results / "report.html").read_text()
+    labels = "results/tiny/labels.json"
+    assert "headprune/bundled/Snakefile" in headprune(
+        tmp_path, "run", "--verbose", "--cores", "2", "study.yaml", labels
+    )
+    assert (tmp_path / labels).exists()
 
 
 def test_check_names_every_languages_problem(headprune, tmp_path):

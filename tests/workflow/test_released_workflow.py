@@ -29,10 +29,9 @@ def planned_jobs(folder):
 
 def comparable(job):
     """A corrected stage reruns under a higher number, and then replays its state. So do jobs that only read data."""
-    settings = json.loads(job.get("settings", "{}"))
+    settings = json.loads(job.get("settings", "{}").replace(',"skip_empty":false', ""))
     if job["rule"] not in ("fetch_model", "finetune", "train_l0"):
         settings.pop("algorithm", None)
-    settings.get("source", {}).get("format", {}).pop("skip_empty", None)
     return job["rule"], settings
 
 

@@ -34,7 +34,7 @@ class HeadScores:
     @classmethod
     def of(cls, columns: pd.DataFrame, model: ModelIdentity, method: str, about: dict[str, Any]) -> "HeadScores":
         """Puts the heads' addresses before `columns`."""
-        for head in np.flatnonzero(~np.isfinite(columns["value"])):
+        for head in np.flatnonzero(~np.isfinite(columns["value"])).tolist():
             raise InputError(
                 f"The {method} score of {model.layout.place(head)} is not finite. Check the checkpoint, and that the "
                 "dev examples give the model something to predict."

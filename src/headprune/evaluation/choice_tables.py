@@ -77,7 +77,12 @@ def transferred_rows(
     names = [UNPRUNED.method] if origin == NEITHER else [UNPRUNED.method, "transferred"]
     rows = []
     for option in names:
-        row = {"language": language, "option": option, "chosen": option == names[-1], "transferred": origin}
+        row: dict[Any, Any] = {
+            "language": language,
+            "option": option,
+            "chosen": option == names[-1],
+            "transferred": origin,
+        }
         if outcomes:
             row = summarise([_compared(outcomes, option)], metric, options, seed).iloc[0].to_dict() | row
         rows.append(row | _UNCHANGED | {"file": files[option].format(lang=language)})

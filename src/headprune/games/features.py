@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import nullcontext
+from contextlib import ExitStack
 
 import numpy as np
 import torch
@@ -62,7 +62,7 @@ def masked_answers(
     alike = defaultdict(list)
     for place, mask in enumerate(masks):
         alike[None if mask.neurons is None else mask.neurons.tobytes(), mask.label_piece].append(place)
-    answers = {}
+    answers: dict[int, dict[int, np.ndarray]] = {}
     for places in alike.values():
         answers |= dict(zip(places, _answers(game, [masks[place] for place in places], rows), strict=True))
     return [answers[place] for place in range(len(masks))]
@@ -95,7 +95,8 @@ def _read_slots(
     def run(batch: np.ndarray) -> list[Tensor]:
         slots = game.corpus.slots(rows[batch], game.device)
         model, tensors = game.model if neurons is not None else game.engine.model, []
-        with torch.no_grad(), output_features(model) if with_features else nullcontext([]) as seen:
+        with torch.no_grad(), ExitStack() as hooks:
+            seen = hooks.enter_context(output_features(model)) if with_features else []
             for variant, logits in enumerate(forward(rows[batch], slots)):
                 features = game.corpus.at_slots(seen.pop(), rows[batch], slots) if seen else None
                 tensors += [each.cpu() for each in read(variant, logits, features)]

@@ -53,7 +53,8 @@ def _fault(model: PreTrainedModel) -> str | None:
         return "not every layer has a linear layer there"
     config, first = text_config(model), projections[0]
     width = getattr(config, "head_dim", None) or config.hidden_size // layout.heads
-    weight = first.weight.T if isinstance(first, Conv1D) else first.weight
+    weight: torch.Tensor = first.get_parameter("weight")
+    weight = weight.T if isinstance(first, Conv1D) else weight
     if weight.shape != (config.hidden_size, layout.heads * width):
         return f"that layer has the shape {tuple(weight.shape)}, and so does not mix {layout.heads} heads"
     # Two texts that differ in their first token alone.

@@ -13,7 +13,7 @@ from headprune.report.plotting import panels, save_figure
 
 def plot_gains(summary: pd.DataFrame, metric: Metric, svg: Path) -> None:
     languages, methods = list(summary["language"].unique()), list(summary["method"].unique())
-    figure, (axes,) = panels(1, 1, (max(3.5, 0.6 * len(languages)), 2.6))
+    figure, (axes,) = panels(1, 1, (np.clip(0.6 * len(languages), 3.5, 11.5), 2.6))
     axes.axhline(0, color="black", linewidth=0.6)
     for index, method in enumerate(methods):
         rows = summary[summary["method"] == method]
@@ -38,9 +38,9 @@ def plot_shipping(choices: pd.DataFrame, metric: Metric, svg: Path) -> None:
     """All languages in one plot: what each option gains, against how fast it runs. The chosen ones are named."""
     rows = choices.dropna(subset="score").assign(method=lambda table: table["option"].map(method_of))
     rows = rows.assign(**{name: metric.scale * rows[name] for name in ("delta", "ci_low", "ci_high")})
-    # Most options run at 1×, so the languages are spread a little to each side.
+    # Options that run the whole model are all at 1×, so their languages are spread a little to each side.
     codes, languages = pd.factorize(rows["language"])
-    rows["place"] = rows["speedup"] + 0.1 * max(rows["speedup"].max(), 2) * ((codes + 0.5) / len(languages) - 0.5)
+    rows["place"] = rows["speedup"] + (rows["flops"] == 1) * 0.2 * ((codes + 0.5) / len(languages) - 0.5)
     figure, (axes,) = panels(1, 1, (4.2, 3.2))
     axes.axhline(0, color="black", linewidth=0.6, linestyle=":")
     others, chosen = rows[~rows["chosen"]], rows[rows["chosen"]]

@@ -76,7 +76,7 @@ def draw_maps(
     ticks = [0, *(sign * tick for tick in _TICKS for sign in (-1, 1) if limit / 30 < tick <= limit)]
     title = f"{METHODS[first.method].title} value ({unit})"
     # Beside the first row, where it is in view however many languages follow.
-    top_row = {"shrink": 1 / math.ceil(len(scores) / 3), "anchor": (0, 1)}
+    top_row: dict[str, Any] = {"shrink": 1 / math.ceil(len(scores) / 3), "anchor": (0, 1)}
     figure.colorbar(colours, ax=all_axes, label=title, ticks=ticks, format="%g", aspect=30, **top_row).minorticks_off()
     legend = [Line2D([], [], linestyle="", label=state, **style) for state, style in _MARKS.items()]
     figure.legend(handles=legend if is_signed else legend[:1], loc="outside upper center", ncols=len(legend))

@@ -5,6 +5,7 @@ import math
 from collections.abc import Mapping
 from contextlib import AbstractContextManager
 from pathlib import Path
+from typing import Any
 from xml.etree import ElementTree
 
 import matplotlib as mpl
@@ -16,7 +17,7 @@ from headprune.artifacts.files import atomic, write_text
 _SVG = "http://www.w3.org/2000/svg"
 
 # Set by `styled` alone, so that a notebook's own settings stay as they are.
-_STYLE = {
+_STYLE: dict[Any, Any] = {
     "font.size": 9,
     "axes.spines.top": False,
     "axes.spines.right": False,

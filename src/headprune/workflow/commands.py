@@ -20,7 +20,8 @@ from headprune.workflow.provenance import JobRecord
 
 _MB_BESIDE_THE_MODEL = 4000
 # These decide no result: the user's files, whose content is a setting, and those that only order jobs or share a pass.
-_ANCIENT_INPUTS = ("files", "ahead", "after")
+# The latter must not be marked ancient: Snakemake then overlooks a job's own reasons to run whenever they are remade.
+_UNWATCHED_INPUTS = ("files", "ahead", "after")
 
 
 def command(script: str) -> str:
@@ -39,8 +40,8 @@ def arguments(**values: Any) -> Callable[..., str]:
     def derive(wildcards: Any, input: Any, output: Any) -> str:
         named = {"language" if name == "lang" else name: value for name, value in wildcards.items()}
         named |= {name: value(wildcards) if callable(value) else value for name, value in values.items()}
-        ancient = set(flatten([input.get(name, []) for name in _ANCIENT_INPUTS]))
-        named |= {"all_inputs": [file for file in input if file not in ancient], "all_outputs": list(output)}
+        unwatched = set(flatten([input.get(name, []) for name in _UNWATCHED_INPUTS]))
+        named |= {"all_inputs": [file for file in input if file not in unwatched], "all_outputs": list(output)}
         return canonical_json(named | {name: files for name, files in (*input.items(), *output.items()) if files})
 
     return derive

@@ -164,7 +164,7 @@ class Plan:
     def model(self) -> dict[str, Any]:
         """The settings of the job that fetches the model."""
         study, folder = self.study, self._model_folder
-        settings = {
+        settings: dict[str, Any] = {
             "model": str(folder or study.model),
             "content": None,
             "labels": None if study.finetune else study.labels,

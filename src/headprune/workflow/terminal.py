@@ -59,7 +59,7 @@ def _gains(plan: Plan, with_bias: bool) -> list[str]:
         table["beyond_bias"] = table["language"].map(remains).where(table["method"] == "shapley")
         points.append("beyond_bias")
     table[points] = (metric.scale * table[points]).round(2)
-    title = f"Test {plan.study.metric}{', in points' if metric.scale > 1 else ''}:"
+    title = f"With heads closed, test {plan.study.metric}{', in points' if metric.scale > 1 else ''}:"
     return [title, table.round(4).to_string(index=False, na_rep=""), ""]
 
 

@@ -24,7 +24,9 @@ def compare_runs(folders: list[Path]) -> tuple[pd.DataFrame, list[str]]:
         raise InputError(
             f"These runs differ in their metric ({', '.join(sorted(metrics))}). Compare runs of one study."
         )
-    rows = [_row(*key, runs) for key, runs in gains.groupby(["language", "method"], sort=False)]
+    rows = [
+        _row(language, method, runs) for (language, method), runs in gains.groupby(["language", "method"], sort=False)
+    ]
     notices = []
     if len({ModelCard.load(folder / "model.json").fingerprint for folder in folders}) < len(folders):
         notices.append("Some runs have the same checkpoint, so their spread leaves the fine-tuning seed out.")
@@ -39,18 +41,22 @@ def _gains(folder: Path) -> pd.DataFrame:
     if (folder / "choices.tsv").is_file():
         chosen = read_table(folder / "choices.tsv").query("chosen").dropna(subset="delta")
         parts.append(chosen.assign(method=CHOSEN, baseline=chosen["score"] - chosen["delta"]))
-    return pd.concat(parts).reindex(columns=["language", "method", "baseline", "delta", "metric"]).assign(folder=folder)
+    return (
+        pd.concat(parts)
+        .reindex(columns=["language", "method", "baseline", "delta", "metric"])
+        .assign(folder=str(folder))
+    )
 
 
 def _row(language: object, method: object, runs: pd.DataFrame) -> dict[str, object]:
     """The interval treats the runs as the sample. They share their test examples, whose luck it leaves out."""
     gains, count = runs["delta"], len(runs)
-    reach = stats.t.isf(0.025, count - 1) * gains.sem() if count > 1 else np.nan
+    reach = stats.t.isf(0.025, count - 1) * stats.sem(gains) if count > 1 else np.nan
     row = {"language": language, "method": method, "runs": count, "baseline": runs["baseline"].mean()}
     row |= {"delta": gains.mean(), "sd": gains.std(), "ci_low": gains.mean() - reach, "ci_high": gains.mean() + reach}
     if method == CHOSEN or count < 2:
         return row | {"pruned": "", "jaccard": np.nan}
-    masks = [Mask.load(folder / "masks" / str(method) / f"{language}.json") for folder in runs["folder"]]
+    masks = [Mask.load(f"{folder}/masks/{method}/{language}.json") for folder in runs["folder"]]
     if len({mask.model.layout for mask in masks}) > 1:
         raise InputError("These runs' models differ in their heads. Compare runs of one study.")
     overlap = mask_overlap(str(language), masks)
