@@ -4,10 +4,11 @@ import re
 from pathlib import Path
 
 from headprune.methods.table import METHODS, RANKINGS, method_of
-from headprune.workflow.commands import arguments, command, memory_mb, prepare_jobs, rerun_what_is_stale
+from headprune.workflow.commands import arguments, command, memory_mb, prepare_jobs
 from headprune.workflow.locks import announce
 from headprune.workflow.parts import report_parts
 from headprune.workflow.plan import plan_or_exit
+from headprune.workflow.staleness import rerun_what_is_stale
 from headprune.workflow.status import keep_it_brief
 from headprune.workflow.terminal import final_summary
 

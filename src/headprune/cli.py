@@ -1,28 +1,17 @@
 """The `headprune` command."""
 
 import argparse
-import os
-import re
-import shlex
 import sys
 from importlib.metadata import version
 from itertools import takewhile
 from pathlib import Path
 
 from headprune.errors import InputError, suggestion
-from headprune.runtime.progress import BRIEF
 from headprune.study.loading import load_study
 from headprune.study.schema import Study
-from headprune.workflow.locks import forget_owners, is_locked, release_if_orphaned
+from headprune.workflow.starting import run_study
 
 _PACKAGE = Path(__file__).parent
-
-
-# With these, Snakemake's own output is what the user asked for.
-_ASKS_SNAKEMAKE = re.compile(
-    r"-[a-zA-Z]*[nphSDl][a-zA-Z]*|--(dry-?run|printshellcmds|help|dag|d3dag|rulegraph|filegraph|lint|list.*|.*summary|report|"
-    r"unlock|touch|delete-.*|cleanup-.*|debug.*|conda-create-envs-only|logger)"
-)
 
 
 def main() -> None:
@@ -40,7 +29,7 @@ def main() -> None:
         elif given.command == "export":
             _export(*split_file(sys.argv[2:]))
         else:
-            _run(*split_file(sys.argv[2:]))
+            run_study(*split_file(sys.argv[2:]))
     except InputError as error:
         sys.exit(f"headprune: {error}")
 
@@ -131,62 +120,11 @@ def _compare(folders: list[Path], output: Path | None) -> None:
 
 def _export(file: Path, options: list[str]) -> None:
     if not options or options[0].startswith("-"):
-        _run(file, ["export", *options])
+        run_study(file, ["export", *options])
         return
     language, *options = options
     after_flag = options[options.index("--config") + 1 :] if "--config" in options else []
     study = _study(file, list(takewhile(lambda word: not word.startswith("-"), after_flag)))
     if language not in (known := [*study.languages, *study.unlabelled_languages]):
         raise InputError(f"{file} has no language '{language}'. {suggestion(language, known)}")
-    _run(file, [f"results/{study.name}/export/{language}", *options])
-
-
-def _mind_the_lock(file: Path, options: list[str]) -> None:
-    if "--unlock" in options:
-        forget_owners()
-    elif is_locked() and release_if_orphaned():
-        print("The last run was killed. Its lock is released, and its work continues.", file=sys.stderr)
-    elif is_locked():
-        print(
-            "Another run has locked this folder. If it and its cluster jobs have all ended, type: "
-            f"headprune run {shlex.quote(str(file))} --unlock",
-            file=sys.stderr,
-        )
-
-
-def _run(file: Path, options: list[str]) -> None:
-    if not file.is_file():
-        raise InputError(f"{file} does not exist. `headprune init {file}` writes a config to start from.")
-    # A wheel carries the workflow inside the package; a checkout has it at the top.
-    home = next(folder for folder in (_PACKAGE / "bundled", _PACKAGE.parents[1]) if (folder / "Snakefile").exists())
-    if not any(word == "--verbose" or _ASKS_SNAKEMAKE.fullmatch(word.partition("=")[0]) for word in options):
-        os.environ[BRIEF] = "terminal" if sys.stderr.isatty() else "piped"
-    _mind_the_lock(file, options)
-    options = with_defaults([word for word in options if word != "--verbose"], home)
-    # The config goes last: its flag would swallow a target that followed it.
-    command = [
-        sys.executable,
-        "-m",
-        "snakemake",
-        "--snakefile",
-        str(home / "Snakefile"),
-        *options,
-        "--configfile",
-        str(file),
-    ]
-    os.execv(sys.executable, command)
-
-
-def with_defaults(options: list[str], home: Path) -> list[str]:
-    """A local run uses all cores and one GPU unless told otherwise. `--profile slurm` finds the bundled profile."""
-    options = [*options, "--rerun-incomplete"]
-    flags = {option.partition("=")[0] if option.startswith("--") else option[:2] for option in options}
-    for index, option in enumerate(options[:-1]):
-        bundled = home / "profiles" / options[index + 1]
-        if option == "--profile" and not Path(options[index + 1]).exists() and bundled.is_dir():
-            options[index + 1] = str(bundled)
-    if flags & {"--profile", "--executor", "-e"} or "SNAKEMAKE_PROFILE" in os.environ:
-        return options
-    if not flags & {"--cores", "-c", "--jobs", "-j"}:
-        options += ["--cores", "all"]
-    return options if flags & {"--resources", "--res"} else [*options, "--resources", "gpu=1"]
+    run_study(file, [f"results/{study.name}/export/{language}", *options])

@@ -9,7 +9,8 @@ import pytest
 import tiny
 from studies import ROOT, Study, run
 
-from headprune.cli import split_file, with_defaults
+from headprune.cli import split_file
+from headprune.workflow.starting import with_defaults
 
 
 @pytest.fixture(scope="module")

@@ -7,41 +7,38 @@ from headprune.artifacts.outcomes import UNPRUNED
 from headprune.config.options import Bootstrap
 from headprune.evaluation.choice import ONE_ERROR
 from headprune.evaluation.significance import paired_bootstrap
-from headprune.metrics.table import METRICS
+from headprune.metrics.table import METRICS, Metric
 
 
 def choose_transfer(left_out: dict[str, DevAnswers], metric_name: str, seed: int) -> TransferChoice:
     """The mask with the higher mean gain over the languages, if that exceeds its standard error."""
     metric, gains, helping = METRICS[metric_name], {}, {}
-    for name in (SOURCE, POOLED):
-        if not left_out or any(name not in answers.predicted for answers in left_out.values()):
+    for mask in (SOURCE, POOLED):
+        if not left_out or any(mask not in answers.predicted for answers in left_out.values()):
             continue
-        # [examples, unpruned and masked, counts] for each language
-        pairs = [
-            np.stack(
-                [
-                    metric.tallies(each.in_order(mask), list(map(np.array, each.gold)), each.labels)
-                    for mask in (UNPRUNED.method, name)
-                ],
-                1,
-            )
-            for each in left_out.values()
-        ]
-        gains[name] = {
-            language: float(np.diff(metric.score(pair.sum(0)))[0])
-            for language, pair in zip(left_out, pairs, strict=True)
-        }
-        # Side by side, a row's translations are resampled together, and each language keeps its own score.
-        rows = max(map(len, pairs))
-        together = np.concatenate([np.pad(pair, ((0, rows - len(pair)), (0, 0), (0, 0))) for pair in pairs], axis=2)
-        groups = np.array(max((each.groups for each in left_out.values()), key=len))
-        found = paired_bootstrap(
-            together,
-            groups,
-            lambda sums: metric.score(sums.reshape(*sums.shape[:-1], len(left_out), -1)).mean(-1),
-            Bootstrap(resamples=2000, alpha=ONE_ERROR),
-            seed,
-        )
+        pairs = {language: _paired_tallies(answers, mask, metric) for language, answers in left_out.items()}
+        gains[mask] = {language: np.diff(metric.score(pair.sum(0))).item() for language, pair in pairs.items()}
+        groups = max((answers.groups for answers in left_out.values()), key=len)
+        found = _mean_gain(list(pairs.values()), np.array(groups), metric, seed)
         if found["ci_low"] > 0:
-            helping[name] = found["delta"]
+            helping[mask] = found["delta"]
     return TransferChoice(chosen=max(helping, key=helping.__getitem__, default=NEITHER), gains=gains)
+
+
+def _paired_tallies(answers: DevAnswers, mask: str, metric: Metric) -> np.ndarray:
+    """[examples, unpruned and masked, counts]."""
+    gold = [np.array(labels, int) for labels in answers.gold]
+    return np.stack(
+        [metric.tallies(answers.in_order(each), gold, answers.labels) for each in (UNPRUNED.method, mask)], 1
+    )
+
+
+def _mean_gain(languages: list[np.ndarray], groups: np.ndarray, metric: Metric, seed: int) -> dict[str, float]:
+    """With the languages' counts side by side, a row's translations are resampled together."""
+    padded = [np.pad(pairs, ((0, len(groups) - len(pairs)), (0, 0), (0, 0))) for pairs in languages]
+
+    def mean_score(sums: np.ndarray) -> np.ndarray:
+        return metric.score(sums.reshape(*sums.shape[:-1], len(languages), -1)).mean(-1)
+
+    options = Bootstrap(resamples=2000, alpha=ONE_ERROR)
+    return paired_bootstrap(np.concatenate(padded, axis=2), groups, mean_score, options, seed)

@@ -16,7 +16,6 @@ from snakemake.ioutils import flatten
 
 from headprune.artifacts.fingerprints import canonical_json, fingerprint
 from headprune.workflow.plan import Plan
-from headprune.workflow.provenance import JobRecord
 
 _MB_BESIDE_THE_MODEL = 4000
 # These decide no result: the user's files, whose content is a setting, and those that only order jobs or share a pass.
@@ -75,26 +74,6 @@ def prepare_jobs(plan: Plan, workflow: Any) -> None:
     if any(method.name == "CONDA" for method in workflow.deployment_settings.deployment_method):
         os.environ["HEADPRUNE_PYTHON"] = "python"
         os.environ["HEADPRUNE_PATH"] = str(_folder_with_only_this_package())
-
-
-def rerun_what_is_stale(plan: Plan, workflow: Any) -> None:
-    """Call after the last rule. Each job is then forced if its outputs' record does not match."""
-
-    def force_if_stale(rule: Any, wildcards: Any) -> list[str]:
-        outputs = list(rule.expand_output(wildcards)[0])
-        record = JobRecord(Path(plan.results, "state"), outputs)
-        # Release 0.1.0 kept no records, and its results stand only where Snakemake has its own.
-        is_known = (
-            record.matches(rule.params.settings(wildcards)) if record else workflow.persistence.metadata(outputs[0])
-        )
-        if not is_known and any(Path(output).exists() for output in outputs):
-            workflow.dag.forcefiles.update(outputs)
-        return []
-
-    for rule in workflow.rules if workflow.is_main_process else []:
-        if rule.output:
-            # An input function is the one hook that Snakemake calls for every job before it decides on any.
-            rule.set_input(lambda wildcards, rule=rule: force_if_stale(rule, wildcards))
 
 
 def _folder_with_only_this_package() -> Path:
