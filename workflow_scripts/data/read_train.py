@@ -3,12 +3,12 @@
 from pathlib import Path
 
 from headprune.config.data import Source
-from headprune.workflow.data_steps import read_train
+from headprune.workflow.data_steps import announced, read_train
 from headprune.workflow.jobs import run_job
 
 
 def main(source: Source, task: str, train: Path) -> None:
-    read_train(source, task).save(train)
+    announced(read_train(source, task), source).save(train)
 
 
 if __name__ == "__main__":

@@ -4,12 +4,13 @@ from pathlib import Path
 
 from headprune.artifacts.records import Labels
 from headprune.config.data import Source
-from headprune.workflow.data_steps import Twins, sample_dev
+from headprune.workflow.data_steps import Twins, announced, sample_dev
 from headprune.workflow.jobs import run_job
 
 
 def main(names: Path, source: Source, task: str, dev_size: int, seed: int, twins: Twins, dev: Path) -> None:
-    sample_dev(source, task, Labels.load(names).names, twins, dev_size, seed).used.save(dev)
+    sample = sample_dev(source, task, Labels.load(names).names, twins, dev_size, seed)
+    announced(sample.used, source).save(dev)
 
 
 if __name__ == "__main__":

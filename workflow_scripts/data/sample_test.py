@@ -6,7 +6,7 @@ from pathlib import Path
 from headprune.artifacts.examples import Examples
 from headprune.artifacts.records import Labels
 from headprune.config.data import Source
-from headprune.workflow.data_steps import Twins, sample_test
+from headprune.workflow.data_steps import Twins, announced, sample_test
 from headprune.workflow.jobs import run_job
 
 
@@ -22,7 +22,8 @@ def main(
     seen: Sequence[Path] = (),
 ) -> None:
     labels, avoided = Labels.load(names).names, [Examples.load(path) for path in seen]
-    sample_test(source, task, labels, twins, test_size, carved_size, seed, avoided).used.save(test)
+    sample = sample_test(source, task, labels, twins, test_size, carved_size, seed, avoided)
+    announced(sample.used, source).save(test)
 
 
 if __name__ == "__main__":

@@ -28,7 +28,7 @@ class Sample(NamedTuple):
 
 
 def read_train(source: Source, task: str) -> Examples:
-    return _announced(TASKS[task].read(source))
+    return TASKS[task].read(source)
 
 
 def name_labels(model: Path, train: Examples | None, given: list[str] | None, entities: bool) -> list[str]:
@@ -53,7 +53,7 @@ def sample_dev(source: Source, task: str, labels: list[str], twins: Twins, size:
     """The examples that heads are scored on. Test data gives them only under data.dev_from_test."""
     examples = _read_language(source, task, labels, twins)
     used = carve(examples, size, seed)[0] if source.split == "test" else dev_subset(examples, size, seed)
-    return Sample(_announced(used), len(examples.items))
+    return Sample(used, len(examples.items))
 
 
 def sample_test(
@@ -69,7 +69,7 @@ def sample_test(
     """The examples that masks are tested on: none that was carved out for scoring, or shares a text with `seen`."""
     examples = _read_language(source, task, labels, twins)
     rest = carve(examples, carved_size, seed)[1] if carved_size else examples
-    return Sample(_announced(capped(without_seen(rest, seen) if seen else rest, size, seed)), len(examples.items))
+    return Sample(capped(without_seen(rest, seen) if seen else rest, size, seed), len(examples.items))
 
 
 def sample_questions(
@@ -94,7 +94,8 @@ def _read_language(source: Source, task: str, labels: list[str], twins: Twins) -
     return examples if TASKS[task].generates else match_labels(examples, labels)
 
 
-def _announced(examples: Examples) -> Examples:
+def announced(examples: Examples, source: Source) -> Examples:
+    """Shows what was skipped or assumed on the way."""
     for notice in examples.notices:
-        log.warning("Notice: %s", notice)
+        log.warning("Notice (%s): %s", source.language, notice)
     return examples
