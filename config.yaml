@@ -13,7 +13,7 @@ data:
   train: examples/demo/train-en.tsv
   dev: examples/demo/dev-{lang}.tsv
   test: examples/demo/test-{lang}.tsv
-dev_size: 512 # the demo has 80 sentences a language, and uses them all
+dev_size: 512 # the demo has 80 sentences per language, and uses them all
 test_size: null # null: all of it
 
 methods: [shapley, gradient, random]

@@ -33,5 +33,5 @@ lahis:
   soft_mask_training: { questions: 48, epochs: 1, learning_rate: 0.05 }
   test_questions: 40
 
-# A model this small is fastest as one job a core, and several such jobs fit on one GPU.
+# A model this small is fastest as one job per core, and several such jobs fit on one GPU.
 compute: { threads: 1, gpus: 0 }

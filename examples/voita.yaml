@@ -30,5 +30,5 @@ roles:
 # Chosen on held-out training sentences. On so little text, more steps or a higher rate do no better.
 l0: { lambdas: [0, 0.01, 0.013, 0.02, 0.05], steps: 300, learning_rate: 5.0e-4 }
 
-# A model this small is fastest as one job a core, and several such jobs fit on one GPU.
+# A model this small is fastest as one job per core, and several such jobs fit on one GPU.
 compute: { threads: 1, gpus: 0 }

@@ -70,6 +70,7 @@ def test_a_device_map_gets_only_the_gpus_that_its_job_holds(three_gpus, monkeypa
     (first,), others = pick_devices("auto", 1), pick_devices("auto", 2)
     assert loading._placement((first,), None) == {"device_map": {"": torch.device("cuda", 0)}}
     assert loading._placement(others, "auto") == {"device_map": "auto", "max_memory": {1: 7, 2: 7}}
+    assert len(pick_devices("auto", loading._gpus_to_hold(Compute(device_map="auto")))) == 3
     assert not torch.backends.cuda.cudnn_sdp_enabled()
 
 

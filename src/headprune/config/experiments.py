@@ -26,7 +26,7 @@ class Generation(Section):
 
 
 class SoftMask(Section):
-    """Gates trained on the answers' loss, with Adam, one question a step."""
+    """Gates trained on the answers' loss, with Adam, one question per step."""
 
     gates: int = Field(default=20, ge=1)
     """How many of the language's top LAHIS heads are trained."""

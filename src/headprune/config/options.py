@@ -162,7 +162,7 @@ class Compute(Section):
     gpus: int = Field(default=1, ge=0)
     """The `gpu` resource of such a job. Use 0 on a cluster without GPUs, and more than 1 with `device_map`."""
     device_map: Literal["auto", "balanced", "sequential"] | None = None
-    """Spread a decoder's or an encoder-decoder's layers over as many GPUs as `gpus` says."""
+    """Spread a decoder's or an encoder-decoder's layers over all visible GPUs, or over `gpus` if that is 2 or more."""
     gradient_checkpointing: bool = False
     """Recompute such a model's layers in the backward pass: far less memory, for one more forward pass."""
     batch_tokens: int | None = Field(default=None, ge=16)

@@ -24,7 +24,7 @@ class GameMaker:
 
     def __init__(self, checkpoint: Path, task: str, precision: Precision, compute: Compute, **head: Any) -> None:
         """`head` holds the options of `load_model` for a task head that is not in the checkpoint yet."""
-        devices = pick_devices(compute.device, compute.gpus if compute.device_map else min(compute.gpus, 1))
+        devices = pick_devices(compute.device, _gpus_to_hold(compute), may_share=compute.gpus > 0)
         self._dtype, self._compute = pick_dtype(precision, devices[0]), compute
         log.info("Running on %s in %s.", ", ".join(map(str, devices)), str(self._dtype).removeprefix("torch."))
         # A generating model may be too large to hold in two precisions.
@@ -42,6 +42,13 @@ class GameMaker:
             self._compute.batch_tokens,
             checkpointing=self._compute.gradient_checkpointing,
         )
+
+
+def _gpus_to_hold(compute: Compute) -> int | None:
+    """None is all of them, which a device map gets unless `gpus` names several."""
+    if not compute.device_map:
+        return 1
+    return compute.gpus if compute.gpus > 1 else None
 
 
 def _placement(devices: tuple[torch.device, ...], device_map: str | None) -> dict[str, Any]:

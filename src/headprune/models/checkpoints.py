@@ -68,11 +68,14 @@ def load_model(
     if for_training:
         config.problem_type = None
     check_config(config, task, for_training)
+    auto_class = getattr(transformers, TASKS[task].auto_class)
+    if type(config) not in auto_class._model_mapping:
+        raise InputError(f"Transformers has no {config.model_type} model for {task}. Use another model or task.")
     has_adapter = (folder / ADAPTER).is_dir()
     # Merged in 16 bits, a small adapter would be lost in rounding.
     options = {"dtype": torch.float32 if has_adapter and dtype == "auto" else dtype, **(placement or {})}
     try:
-        model, report = getattr(transformers, TASKS[task].auto_class).from_pretrained(
+        model, report = auto_class.from_pretrained(
             folder,
             config=config,
             trust_remote_code=False,

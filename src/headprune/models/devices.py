@@ -40,10 +40,10 @@ def _keep_freed_memory() -> None:
 
 
 @cache
-def pick_devices(name: str = "auto", gpus: int = 1) -> tuple[torch.device, ...]:
-    """Also tunes this process for the work, and claims GPUs for as long as it lives.
+def pick_devices(name: str = "auto", gpus: int | None = 1, may_share: bool = True) -> tuple[torch.device, ...]:
+    """Also tunes this process for the work, and claims so many GPUs, or all, for as long as it lives.
 
-    With `gpus: 0` Snakemake does not count the job, so it waits here until a GPU is free.
+    A job that Snakemake does not count may not share one, and waits here until it is free.
     """
     _limit_threads()
     _keep_freed_memory()
@@ -65,7 +65,7 @@ def pick_devices(name: str = "auto", gpus: int = 1) -> tuple[torch.device, ...]:
     devices = [torch.device(name)]
     if name == "cuda":
         ids = [str(torch.cuda.get_device_properties(index).uuid) for index in range(torch.cuda.device_count())]
-        claimed = claim_devices(ids, Path(tempfile.gettempdir()), max(gpus, 1), may_share=gpus > 0)
+        claimed = claim_devices(ids, Path(tempfile.gettempdir()), gpus or len(ids), may_share)
         devices = [torch.device("cuda", index) for index in claimed]
     for device in devices:
         _check_kernels(device)
@@ -74,7 +74,7 @@ def pick_devices(name: str = "auto", gpus: int = 1) -> tuple[torch.device, ...]:
 
 def pick_device(compute: Compute) -> torch.device:
     """For a job that holds its model on one device."""
-    return pick_devices(compute.device, min(compute.gpus, 1))[0]
+    return pick_devices(compute.device, 1, may_share=compute.gpus > 0)[0]
 
 
 def _hidden_gpu() -> str | None:
@@ -112,6 +112,9 @@ def claim_devices(ids: list[str], folder: Path, count: int, may_share: bool = Tr
                 claimed.append(index)
             if len(claimed) == min(count, len(ids)):
                 return claimed
+            # Two jobs that each wait for all devices must not end up with half of them each.
+            if not may_share and count >= len(ids) and index not in claimed:
+                break
         if not may_share:
             if not attempt:
                 log.info("Waiting for a free GPU.")
