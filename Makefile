@@ -20,7 +20,8 @@ install: .venv/.installed
 
 .venv/.installed: pyproject.toml envs/constraints.txt
 	test -x $(BIN)/python || $(PYTHON) -m venv .venv
-	$(BIN)/pip install --constraint envs/constraints.txt --editable '.[dev]'
+	@echo 'Installing into .venv. This takes a few minutes, once.'
+	$(BIN)/pip install --quiet --constraint envs/constraints.txt --editable '.[dev]'
 	touch $@
 
 lint: install

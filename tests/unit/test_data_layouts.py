@@ -47,9 +47,10 @@ def test_comments_are_skipped_and_a_hash_can_still_open_a_sentence(read, row, co
     assert pairs(read("dev.conll", "\n\n".join(blocks) + "\n")) == [RIVER, HASH]
 
 
-def test_a_word_without_its_tag_is_no_comment(read):
+@pytest.mark.parametrize("damaged", ["#rain", "# O"])
+def test_a_damaged_word_is_no_comment(read, damaged):
     with pytest.raises(InputError, match="line 4"):
-        read("dev.tsv", "Rain\tO\nhit\tO\n\n#rain\nOrla\tB-LOC\nnow\tO\n")
+        read("dev.tsv", f"Rain\tO\nhit\tO\n\n{damaged}\nOrla\tB-LOC\nnow\tO\n")
 
 
 def test_a_language_prefix_on_every_word_is_removed_with_a_notice(read):
@@ -102,6 +103,20 @@ def test_a_file_of_several_splits_gives_the_one_that_is_asked_for(read):
     with pytest.raises(InputError, match=r"data\.splits\.dev"):
         read("all.jsonl", rows("train", "eval"), tiny.TEXTS)
     assert len(read("all.jsonl", rows("train", "eval"), tiny.TEXTS, hub_split="eval").items) == 1
+
+
+def test_a_split_may_stand_beside_a_sentences_first_word_only(read):
+    rows = "word,tag,split\nSnow,O,train\nfell,O,\n\nRain,O,dev\nhit,O,\nOrla,B-LOC,\n"
+    assert pairs(read("all.csv", rows)) == [RIVER]
+
+
+def test_parts_and_language_codes_are_not_taken_for_backups(tmp_path):
+    names = ["dev.part1.tsv", "dev.part2.tsv", "dev.swe"]
+    for name in names:
+        (tmp_path / name).touch()
+    assert [
+        Path(file).name for file in find_source(Data(dev="dev.*", test="t"), "dev", "sv", [tmp_path]).files
+    ] == names
 
 
 def test_unknown_column_names_above_sentences_are_never_read_as_a_sentence(read):

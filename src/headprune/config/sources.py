@@ -10,7 +10,7 @@ from headprune.errors import InputError, NotFoundError
 
 # What editors, office programs, version control and people add to the name of a copy.
 _BACKUP = re.compile(
-    r"^(~\$|#)|~$|\.(bak|backup|bk|old|orig|rej|save|sw[a-p]|tmp|temp|part|crdownload|lock)\d*(\.|$)", re.IGNORECASE
+    r"^(~\$|#)|~$|\.(bak|backup|old|orig|rej|save|tmp)\d*(\.|$)|\.(sw[op]|part|crdownload|lock)$", re.IGNORECASE
 )
 
 

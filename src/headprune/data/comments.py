@@ -16,13 +16,15 @@ def without_comments(lines: list[str]) -> list[str]:
     words = list(islice((line for line in lines if line.strip() and not line.startswith("#")), _SAMPLE_LINES))
     has_tabs = sum("\t" in line for line in words) > len(words) / 2
     widths = Counter(len(line.split()) for line in words)
+    tags = {line.split()[-1] for line in words}
     is_spaced = not has_tabs and len(widths) == 1 and 1 not in widths
 
     def is_comment(line: str) -> bool:
         if _KEYED.fullmatch(line):
             return True
         if has_tabs:
-            return "\t" not in line and " " in line.strip()
+            # `# SYM` is a word that has lost its tab, and is refused as such.
+            return "\t" not in line and " " in line.strip() and line[1:].strip() not in tags
         return is_spaced and len(line.split()) > 1 and len(line.split()) not in widths
 
     kept: list[str] = []

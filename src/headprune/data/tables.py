@@ -29,7 +29,7 @@ def read_tables(source: Source, layout: Layout) -> list[Table]:
             separate_header(table, layout, source.format)
         if any(table.rows):
             find_columns(table, layout, source.format.columns)
-            keep_split(table, source)
+            keep_split(table, source, layout.holds_words)
             tables.append(table)
         elif not layout.may_be_plain:
             raise InputError(f"{table.name}: has no examples. Check the file, or remove it from data.{source.split}.")
