@@ -11,21 +11,26 @@ import pandas as pd
 import pytest
 import tiny
 import torch
-from table_game import TableGame, population
+from table_game import MarginGame, TableGame, population
 
 import headprune
+from headprune.artifacts.answers import AnswerStore
+from headprune.artifacts.choices import Choice, DevAnswers, TransferChoice
 from headprune.artifacts.examples import Examples
 from headprune.artifacts.ledger import Ledger
+from headprune.artifacts.masks import mask_fingerprint
 from headprune.artifacts.outcomes import UNPRUNED, Condition, Outcomes
 from headprune.artifacts.records import AttentionView, Diagnostics
 from headprune.config.options import Finetune, Shapley
 from headprune.scoring.flip import flip
+from headprune.scoring.guided import guided
 from headprune.scoring.permutation import permutation
 from headprune.scoring.sampling import Sampler
 from headprune.scoring.shapley import open_ledger
 from headprune.study.loading import load_study, section_of
 from headprune.study.schema import Study
 from headprune.training.finetuning import tuned_model
+from headprune.workflow.provenance import JobRecord
 
 RELEASED = Path(__file__).parents[1] / "released"
 STORED = pytest.mark.parametrize("folder", [RELEASED / "formats-1"], ids=lambda folder: folder.name)
@@ -102,6 +107,43 @@ def test_stored_examples_and_outcomes_open_whole(folder):
     assert predicted == {UNPRUNED: [0, 2], Condition("shapley", "zh", 1): [0, 1]}
 
 
+def test_stored_scores_keep_their_examples_shares():
+    scores = headprune.HeadScores.load(RELEASED / "formats-2/scores.parquet")
+    np.testing.assert_array_equal(scores.shares, np.arange(24).reshape(12, 2) / 32)
+
+
+def test_stored_guided_state_replays_to_the_same_table_without_measuring(tmp_path):
+    def run(ledger):
+        game = MarginGame(np.array([0.6, -0.5, 0.15, -0.1, 0.05, -0.03, 0, 0]), np.arange(20))
+        return guided(Sampler(game, 0.5, 0, ledger), Shapley(samples=60)), game.flops
+
+    resumed, measured = run(Ledger(Path(shutil.copy(RELEASED / "formats-2/guided-state.npz", tmp_path))))
+    assert measured == 0
+    pd.testing.assert_frame_equal(resumed, run(Ledger())[0])
+
+
+def test_stored_test_answers_are_found_by_their_mask():
+    mask = headprune.Mask.load(RELEASED / "formats-2/mask.json")
+    answers = AnswerStore(RELEASED / "formats-2/answers").load(mask_fingerprint(mask))
+    assert {row: ids.tolist() for row, ids in answers.items()} == {0: [0, 2], 5: [1]}
+
+
+def test_stored_choices_open_whole():
+    folder = RELEASED / "formats-2"
+    answers, choice = DevAnswers.load(folder / "dev-answers.json"), Choice.load(folder / "choice.json")
+    assert (answers.gold, answers.groups, answers.predicted) == ([[1], [0]], [0, 0], {"output_bias": {1: [0]}})
+    assert (choice.examples, choice.options[choice.chosen].highest_gain) == (2, 0.25)
+    assert TransferChoice.load(folder / "transfer.json") == TransferChoice(
+        chosen="pooled", gains={"pooled": {"ur": 0.125}}
+    )
+
+
+def test_a_stored_job_record_still_vouches_for_its_results(monkeypatch):
+    monkeypatch.chdir(RELEASED / "formats-2/job")
+    record = JobRecord(Path("state"), ["output.txt"])
+    assert record.matches('{"seed":0}') and not record.matches('{"seed":1}')
+
+
 def test_released_config_keys_remain():
     assert set((RELEASED / "config_keys.txt").read_text().split()) <= set(config_keys(Study))
 
@@ -150,6 +192,7 @@ def test_stored_records_that_say_pieces_open_whole():
         ("Mask.save", "self path", ""),
         ("HeadScores.load", "path", ""),
         ("HeadScores.save", "self path", ""),
+        ("HeadScores.plot", "self mask", ""),
     ],
 )
 def test_released_calls_still_bind(name, positional, keywords):
