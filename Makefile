@@ -11,7 +11,7 @@ run: install
 	$(BIN)/headprune run config.yaml
 
 test: install
-	$(BIN)/pytest --numprocesses 2 --dist loadfile
+	$(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder
 
 quick: install
 	$(BIN)/pytest --numprocesses 2 --dist loadfile -m "not slow"

@@ -9,3 +9,5 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if item.path.parent.name == "workflow":
             item.add_marker(pytest.mark.slow)
+    # The long files start first, so that no worker is left alone with one at the end.
+    items.sort(key=lambda item: item.path.parent.name != "workflow")

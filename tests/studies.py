@@ -12,6 +12,7 @@ import tiny
 import yaml
 
 ROOT = Path(__file__).parents[1]
+PRELOADING = ROOT / "tests/preloading"
 # The head that harms each language. `no` is there because YAML reads it as false.
 HARMFUL = {"en": (1, 2), "no": (0, 1), "zh": (2, 0)}
 CONFIG = {
@@ -61,7 +62,8 @@ class Study:
         ]
 
     def run(self, *options, fails=False, env=None):
-        """Everything that Snakemake printed."""
+        """Everything that Snakemake printed. With an `env` of their own, jobs start cold, as a user's do."""
+        env = env or {"PYTHONPATH": os.environ.get("PYTHONPATH", str(PRELOADING))}
         return run([*self.command(*options), "--cores", "2"], self.folder, fails, env)
 
     def check(self, fails=False):

@@ -1,7 +1,25 @@
+import os
 import shutil
+import subprocess
+import sys
+import tempfile
 
 import pytest
-from studies import Study
+from studies import PRELOADING, Study
+
+
+@pytest.fixture(scope="session", autouse=True)
+def job_server():
+    # A socket's path must be short, which pytest's folders are not.
+    with tempfile.TemporaryDirectory() as folder:
+        os.environ["HEADPRUNE_TEST_SERVER"] = address = f"{folder}/jobs"
+        # The libraries read these when they are imported. No job may need the network.
+        env = os.environ | {"HF_HUB_OFFLINE": "1", "TRANSFORMERS_VERBOSITY": "error", "OMP_NUM_THREADS": "1"}
+        command = [sys.executable, "-P", str(PRELOADING / "server.py"), address]
+        with subprocess.Popen(command, env=env, stdout=subprocess.PIPE) as server:
+            server.stdout.readline()
+            yield
+            server.terminate()
 
 
 @pytest.fixture(scope="session")

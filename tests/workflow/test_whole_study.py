@@ -68,8 +68,7 @@ def study(tmp_path_factory):
         selection={"count": 2},
         analyses=analyses | {"curve_points": 5, "curve_permutations": 2, "control": {"steps": 5}},
     )
-    # No job may need the network.
-    study.run(env={"HF_HUB_OFFLINE": "1"})
+    study.run()
     return study
 
 
