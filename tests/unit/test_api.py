@@ -3,6 +3,7 @@ import re
 import pytest
 import tiny
 import torch
+from scipy import stats
 from studies import ROOT
 
 import headprune
@@ -23,6 +24,16 @@ def test_the_example_in_the_docs_runs(tmp_path, monkeypatch):
     assert headprune.Mask.load("zh.json").gates.tolist() == tiny.gates_with((1, 2)).tolist()
     assert names["gain"].score > 0.99
     assert names["logits"].shape[0] == 2
+
+
+def test_four_mended_examples_are_no_significant_gain():
+    model, gates = tiny.planted_model((1, 2)), tiny.gates_with((1, 2))
+    items = tiny.harmed_by((1, 2), model, 64, 0)
+    mended = [item for item in items if tiny.stock_accuracy(model, [item]) < 1][:4]
+    pruner = headprune.Pruner(model, tiny.tokenizer())
+    gain = pruner.evaluate(headprune.Mask(gates, pruner.score(items, "random").model), mended)
+    assert gain.score == 1
+    assert gain.p_value == pytest.approx(stats.binomtest(4, 4).pvalue, abs=0.015)
 
 
 def test_a_model_in_training_is_left_as_it_was():
