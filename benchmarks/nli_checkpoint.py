@@ -54,7 +54,7 @@ def main(pairs_file: Path, checkpoint: Path) -> None:
 
     body = [weight for weight in model.base_model.parameters() if weight.requires_grad]
     head = list(model.classifier.parameters())
-    groups = [{"params": body}, {"params": head, "lr": 5 * RATE}]
+    groups: list[dict[str, object]] = [{"params": body}, {"params": head, "lr": 5 * RATE}]
     optimizer = torch.optim.AdamW(groups, RATE, betas=(0.9, 0.98), fused=True)
     schedule = torch.optim.lr_scheduler.LambdaLR(
         optimizer, lambda step: min((step + 1) / WARM_UP_STEPS, 1, (STEPS - step) / DECAY_STEPS)

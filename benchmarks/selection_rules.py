@@ -1,6 +1,7 @@
 """A study's Shapley masks against those of the `forward` rule, on dev examples outside its dev subsets."""
 
 import argparse
+from functools import partial
 from pathlib import Path
 
 from cases import read_dev
@@ -37,10 +38,10 @@ def main() -> None:
     encoding = Encoding(task=given.task)
     for language in given.languages:
         subset = Examples.load(given.results / f"examples/dev/{language}.parquet")
-        scores, dev = HeadScores.load(given.results / f"scores/shapley/{language}.parquet"), game_for(subset, encoding)
+        scores = HeadScores.load(given.results / f"scores/shapley/{language}.parquet")
         masks = {
             "best_prefix": Mask.load(given.results / f"masks/shapley/{language}.json"),
-            "forward": select(scores, Selection(rule="forward"), lambda dev=dev: dev, "accuracy"),
+            "forward": select(scores, Selection(rule="forward"), partial(game_for, subset, encoding), "accuracy"),
         }
         whole = read_dev(given.data / f"dev-{language}.tsv", given.task, given.checkpoint)
         unseen = game_for(capped(outside(whole, subset), given.examples, seed=0), encoding)
