@@ -57,6 +57,9 @@ class _Product(torch.autograd.Function):
 
 
 def _can_prepack(device: torch.device, dtype: torch.dtype) -> bool:
-    if device.type != "cpu" or not torch.backends.mkldnn.is_available() or not torch.cpu._is_avx2_supported():
+    if device.type != "cpu" or not torch.backends.mkldnn.is_available():
         return False
-    return dtype == torch.float32 or torch.ops.mkldnn._is_mkldnn_bf16_supported()
+    if dtype == torch.float32:
+        # With AVX2 alone, torch's plain product is about a quarter faster, and needs no copy of the weights.
+        return torch.cpu._is_avx512_supported()
+    return torch.cpu._is_avx2_supported() and torch.ops.mkldnn._is_mkldnn_bf16_supported()
