@@ -1,4 +1,4 @@
-"""Tunes XLM-R base for NLI within an hour of one CPU core, for the XNLI study in docs/results.md.
+"""Tunes XLM-R base for NLI in an hour of two CPU cores, for the XNLI study in docs/results.md.
 
 The workflow's own `finetune` trains every layer, with dropout, which takes twice as long per pair.
 """
@@ -14,8 +14,8 @@ from transformers import AutoModelForSequenceClassification, AutoTokenizer, PreT
 
 BASE = "FacebookAI/xlm-roberta-base"
 LABELS = ["contradiction", "entailment", "neutral"]
-STEPS, BATCH, RATE, FROZEN_LAYERS, MAX_LENGTH = 1200, 16, 3e-5, 4, 128
-WARM_UP_STEPS, DECAY_STEPS = 80, 500
+STEPS, BATCH, RATE, FROZEN_LAYERS, MAX_LENGTH = 1520, 16, 3e-5, 4, 128
+WARM_UP_STEPS, DECAY_STEPS = 80, 700
 # A model leaves chance sooner on short pairs, and they are cheap. All later steps take every length.
 SHORT_STEPS, SHORT_TOKENS = 200, 30
 
