@@ -96,3 +96,33 @@ def test_loading_scripts_are_not_run(tmp_path):
     with pytest.raises(InputError, match="scripts are never run"):
         read(tmp_path, None, "text_classification")
     assert not (tmp_path / "ran").exists()
+
+
+def publish_csv(folder, text, features):
+    (folder / "test.csv").write_text(text)
+    card = {"dataset_info": {"features": features}}
+    (folder / "README.md").write_text(f"---\n{yaml.safe_dump(card)}---\n")
+
+
+@pytest.mark.parametrize(
+    ("names", "cells", "label_map", "labels"),
+    [
+        (["wet", "dry"], [1, 0, -1], {}, ["dry", "wet"]),
+        (["wet", "dry"], ["dry", "wet"], {}, ["dry", "wet"]),
+        (["wet", "dry"], [1, 0], {"0": "rain", "1": "sun"}, ["sun", "rain"]),
+        (["1", "2", "3"], [0, 2], {}, ["1", "3"]),
+        (["1", "2", "3"], [1, 3], {}, ["1", "3"]),
+    ],
+)
+def test_csv_keeps_the_class_names_of_its_card(tmp_path, names, cells, label_map, labels):
+    features = [{"name": "text", "dtype": "string"}, {"name": "label", "dtype": {"class_label": {"names": names}}}]
+    publish_csv(tmp_path, "text,label\n" + "".join(f"NA,{cell}\n" for cell in cells), features)
+    found = read(tmp_path, None, "text_classification", "test", label_map=label_map)
+    assert found == [(("NA",), (label,)) for label in labels]
+
+
+def test_csv_keeps_the_tag_names_of_its_card(tmp_path):
+    tags = {"name": "tags", "sequence": {"class_label": {"names": ["VERB", "NOUN"]}}}
+    publish_csv(tmp_path, "tokens,tags\nDogs run,1 0\nGo,[0]\n", [{"name": "tokens", "dtype": "string"}, tags])
+    found = read(tmp_path, None, "token_classification", "test")
+    assert found == [(("Dogs", "run"), ("NOUN", "VERB")), (("Go",), ("VERB",))]

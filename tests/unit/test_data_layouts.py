@@ -72,13 +72,10 @@ def test_an_unknown_tag_is_placed_within_its_sentence(read):
         match_labels(read("dev.txt", "Rain O\nhit O\nOrla B-GEO\n"), ["O", "B-LOC"])
 
 
-def test_the_advice_for_quotes_in_two_spellings_works(read):
-    text = '"""" O\nRain O\n"""" O\n\n" O\nhit O\n'
-    assert "quoting: true" in read("dev.txt", text).notices[0]
-    assert [item.texts for item in read("dev.txt", text, format={"quoting": True}).items] == [
-        ('"', "Rain", '"'),
-        ('"', "hit"),
-    ]
+@pytest.mark.parametrize("settings", [{}, {"quoting": True}])
+def test_a_quote_in_two_spellings_is_one_word(read, settings):
+    found = read("dev.txt", '"""" O\nRain O\n"""" O\n\n" O\nhit O\n', format=settings)
+    assert ([item.texts for item in found.items], found.notices) == ([('"', "Rain", '"'), ('"', "hit")], [])
 
 
 def test_a_pair_without_texts_is_skipped_and_other_gaps_need_the_key(read):
@@ -166,3 +163,125 @@ def test_only_the_needed_split_of_a_hub_data_set_is_read(tmp_path):
     (tmp_path / "README.md").write_text(f"---\n{yaml.safe_dump(card)}---\n")
     found = read_examples(Source(language="en", split="dev", hub=str(tmp_path), subset="en"), tiny.TEXTS)
     assert [(item.texts, item.labels) for item in found.items] == [(("It rains.",), ("wet",))]
+
+
+NUMBERED = {"columns": {"text": 1, "label": 2}}
+
+
+def test_double_hash_comments_may_hold_tabs_and_a_space_is_a_word(read):
+    text = "## names : CHAR\tTAG\n## s1\t<비:X> 와\n비\tB-X\n \tO\n와\tO\n\n## s2\t끝\n##\tO\n끝\tO\n"
+    assert pairs(read("dev.tsv", text)) == [[("비", "B-X"), (" ", "O"), ("와", "O")], [("##", "O"), ("끝", "O")]]
+
+
+@pytest.mark.parametrize("delimiter", ["\t", ",", " "])
+@pytest.mark.parametrize("repeats", [1, 300])
+def test_a_hash_above_numbered_words_is_a_comment(read, delimiter, repeats):
+    blocks = [
+        "#\twww.site.test\t[2001-02-03]\t\n" + "".join(f"{n}\t{w}\t{t}\tO\n" for n, (w, t) in enumerate(words, 1))
+        for words in [RIVER, HASH] * repeats
+    ]
+    found = read("dev.txt", "\n".join(blocks).replace("\t", delimiter), format=NUMBERED)
+    assert pairs(found) == [RIVER, HASH] * repeats
+
+
+@pytest.mark.parametrize(("names", "settings"), [("word\ttag", {}), ("Wort\tArt", {"header": True, **NUMBERED})])
+def test_a_hash_may_name_the_column_of_numbers(read, names, settings):
+    assert pairs(read("dev.tsv", f"#\t{names}\n1\tRain\tO\n2\thit\tO\n3\tOrla\tB-LOC\n", format=settings)) == [RIVER]
+
+
+@pytest.mark.parametrize("marker", ["0\t-DOCSTART-\tO\n\n", "#DOCSTART\n", "# text = Rain\n"])
+def test_conllu_of_three_columns(read, marker):
+    text = f"{marker}1\tRain\tO\n2-3\thitOrla\t_\n2\thit\tO\n3\tOrla\tB-LOC\n\n{marker}1\t#\tO\n2\tone\tO\n"
+    assert pairs(read("dev.conllu", text, format=NUMBERED)) == [RIVER, HASH]
+
+
+@pytest.mark.parametrize("word", ["{0}|{1}", "{0}|NN|{1}"])
+def test_spacy_iob(read, word):
+    sentences = [HASH, RIVER, [("|", "O"), ("a|b", "O")]]
+    text = "-DOCSTART-|O\n" + "\n".join(" ".join(word.format(*each) for each in words) for words in sentences)
+    assert pairs(read("dev.txt", text)) == sentences
+    with pytest.raises(InputError, match="line 5: 'fell' is not a word with"):
+        read("dev.txt", f"{text}\n{word.format('Snow', 'O')} fell")
+
+
+def test_a_word_per_line_with_bars_is_a_table(read):
+    assert pairs(read("dev.iob", "Rain|O\nhit|O\nOrla|B-LOC\n\n#|O\none|O\n")) == [RIVER, HASH]
+
+
+@pytest.mark.parametrize("line", ["__label__{1} {0}", "__label__{1}\t{0}", "{0} __label__{1}"])
+def test_fasttext(read, line):
+    rows = [("it pours, again", "wet"), ("which loop is fastest?", "C#")]
+    text = "\n".join(line.format(*row) for row in rows)
+    assert pairs(read("dev.txt", text, tiny.TEXTS)) == [[row] for row in rows]
+    assert read("dev.txt", text, tiny.TEXTS, label_map={"__label__wet": "rain"}).items[0].labels == ("rain",)
+    with pytest.raises(InputError, match=r"line 3: has 2 labels.*Multi-label"):
+        read("dev.txt", text + "\n__label__wet __label__cold it sleets", tiny.TEXTS)
+    with pytest.raises(InputError, match="line 3: has no label"):
+        read("dev.txt", text + "\nit sleets", tiny.TEXTS)
+
+
+@pytest.mark.parametrize(
+    ("key", "fields"),
+    [
+        ("label", None),
+        ("entities", ("start_offset", "end_offset", "label")),
+        ("spans", ("start", "end", "label")),
+    ],
+)
+@pytest.mark.parametrize("name", ["dev.jsonl", "dev.csv"])
+def test_spans_become_tags(read, key, fields, name):
+    texts = {
+        "It's dry.": [],
+        " Zoe\u0308 Ash, Bo Cy.": [[14, 16, "PER"], [1, 9, "PER"], [10, 14, "PER"]],
+        "我去南山。": [[2, 4, "LOC"]],
+    }
+    spans = [[dict(zip(fields, span, strict=True)) if fields else span for span in row] for row in texts.values()]
+    frame = pd.DataFrame({"text": list(texts), key: spans})
+    saved = frame.to_json(orient="records", lines=True) if name == "dev.jsonl" else frame.to_csv(quoting=1)
+    assert pairs(read(name, saved)) == [
+        [("It's", "O"), ("dry", "O"), (".", "O")],
+        [("Zoë", "B-PER"), ("Ash", "I-PER"), (",", "O"), ("Bo", "B-PER"), ("Cy", "B-PER"), (".", "O")],
+        [("我", "O"), ("去", "O"), ("南", "B-LOC"), ("山", "I-LOC"), ("。", "O")],
+    ]
+
+
+@pytest.mark.parametrize(
+    ("spans", "message"),
+    [([[0, 8, "A"], [5, 8, "B"]], "overlap"), ([[5, 9, "A"]], "marks no words"), ([[0, "A"]], "marks no words")],
+)
+def test_spans_that_give_no_tags_are_refused(read, spans, message):
+    with pytest.raises(InputError, match=f"line 1: .*{message}"):
+        read("dev.jsonl", json.dumps({"text": "Rain hit", "label": spans}))
+
+
+@pytest.mark.parametrize(
+    ("text", "task"),
+    [
+        ("It rains.\nIt is dry.\nWe go home.\n", tiny.TEXTS),
+        ("It rains, again.\nIt is dry.\nWell, we go home.\n", tiny.TEXTS),
+        ("Well, it rains all day.\nYes, we go home now.\n", tiny.TEXTS),
+        ("id,text\n1,It rains.\n2,It is dry.\n", tiny.TEXTS),
+        ("0\n1\n1\n", tiny.TEXTS),
+        ("Rain hit Orla\nSnow fell\nWe went home today\n", tiny.TAGGING),
+    ],
+)
+def test_texts_whose_labels_are_in_a_second_file_are_refused_with_the_cure(read, text, task):
+    with pytest.raises(InputError, match=r"dev\.txt.*second file.*paste"):
+        read("dev.txt", text, task)
+
+
+def test_a_dash_among_tags_never_drops_a_sentence_unasked(read):
+    text = "well\tRB\n-\t-\nfed\tVBN\n\nRain\tNN\nfell\tVBD\n"
+    with pytest.raises(InputError, match=r"line 1, word 2: '-' may be a tag.*data\.label_map"):
+        read("dev.tsv", text)
+    assert read("dev.tsv", text, label_map={"-": "-"}).items[0].labels == ("RB", "-", "VBN")
+    assert pairs(read("dev.tsv", text, label_map={"-": "-1"})) == [[("Rain", "NN"), ("fell", "VBD")]]
+
+
+def test_a_passage_beside_a_question_is_never_left_out_unasked(read):
+    text = "question,passage,label\nis it wet,It rained all day.,yes\n"
+    with pytest.raises(InputError, match="'passage' may be the second text"):
+        read("dev.csv", text, tiny.TEXTS)
+    for columns, texts in (({"text_pair": "passage"}, 2), ({"text": "question"}, 1)):
+        [item] = read("dev.csv", text, tiny.TEXTS, format={"columns": columns}).items
+        assert item.texts == ("is it wet", "It rained all day.")[:texts]

@@ -81,6 +81,8 @@ SAVED = {
     "cr": TSV.replace("\n", "\r"),
     "bom": TSV.encode("utf-8-sig"),
     "utf-16": TSV.encode("utf-16"),
+    "utf-32": TSV.encode("utf-32"),
+    "utf-32, big end first": ("\ufeff" + TSV).encode("utf-32-be"),
     "decomposed accents": unicodedata.normalize("NFD", TSV),
     "gzip": gzip.compress(TSV.encode()),
     "bzip2": bz2.compress(TSV.encode()),
@@ -153,8 +155,8 @@ def test_utf8_tsv_beside_legacy_csv(read):
 
 def test_a_legacy_encoding_never_applies_to_unicode(read):
     text = "Z\x1b[1mürich is fine.\tgood\n"
-    examples = read(text, text.encode("utf-16"), text.encode("utf-8-sig"), encoding="cp1252")
-    assert rows_of(examples) == [("Z\x1b[1mürich is fine.", "good")] * 3
+    examples = read(text, text.encode("utf-16"), text.encode("utf-32"), text.encode("utf-8-sig"), encoding="cp1252")
+    assert rows_of(examples) == [("Z\x1b[1mürich is fine.", "good")] * 4
 
 
 def test_an_encoding_that_passes_for_ascii(read):
@@ -244,7 +246,7 @@ def test_label_map(read, label_map, labels):
         ("It rains.\tIt pours.\t-\n", "has no labelled examples"),
         (("text,label\n" + CSV[26:]).encode("cp1252"), r"line 2: not utf-8 .*data\.format\.encoding"),
         (TSV.encode("utf-16-le"), r"line 1: .*data\.format\.encoding"),
-        (TSV.encode("utf-32"), "line 1: .*Save it as UTF-8"),
+        (TSV.encode("utf-32")[:-1], "line 1: .*Save it as UTF-8"),
         (f"```\n{CSV}```\n", "line 1: is a code fence"),
         (gzip.compress(TSV.encode())[:-20], "cannot be read"),
         (parquet(RECORDS)[:-20], "not a readable Parquet file"),
@@ -268,7 +270,7 @@ def test_label_map(read, label_map, labels):
         ("Dogs\tNOUN\nbark\tVERB\n", "Set task: token_classification"),
         (JSON_LINES + '\n{"premise": ', "line 5: not valid JSON"),
         ('{"text": "\\ud83d", "label": 0}', "line 1: the text holds half of a surrogate pair"),
-        ('{"text": "Fine.", "label": [0, 1]}', "line 1: the label is not plain text"),
+        ('{"text": "Fine.", "label": {"a": 1}}', "line 1: the label is not plain text"),
     ],
     ids=lambda value: value[:30] if isinstance(value, str) else "bytes",
 )

@@ -51,18 +51,18 @@ def complete_columns(table: Table, layout: Layout, settings: Format) -> None:
         if missing == ["text"] and len(free) == 1 and "text_pair" not in columns and is_prose(*free.values()):
             columns["text"] = min(free)
         elif missing:
-            raise unclear(table, f"found no {missing[0]} column", missing[0])
+            raise unclear(table, f"found no {missing[0]} column", missing[0], layout.advice)
         return
     if "label" in missing:
         if len(free) < len(missing):
-            raise unclear(table, "found no label column", "label")
+            raise unclear(table, "found no label column", "label", layout.advice)
         label, last = max(free), free[max(free)]
         rivals = [at for at, values in free.items() if at != label and _is_likelier_label(values, last, layout)]
         if rivals and len(free) == 2 and not columns:
             label = rivals[0]
             table.notices.append(f"{table.name}: the first column was read as the label.")
         elif rivals or (is_prose(last) and len(set(last)) > len(last) * 0.9):
-            raise unclear(table, "the last column does not look like labels", "label")
+            raise unclear(table, "the last column does not look like labels", "label", layout.advice)
         columns["label"] = label
         del free[label]
     if "text" in missing:
@@ -90,12 +90,12 @@ def is_prose(values: list[str]) -> bool:
     return sum(text.count(" ") >= 2 or (not text.isascii() and len(text) > 8) for text in values) > len(values) / 2
 
 
-def unclear(table: Table, fault: str, key: str) -> InputError:
+def unclear(table: Table, fault: str, key: str, advice: str = "") -> InputError:
     number, row = next(table.filled())
     seen = "The columns are" if table.header else "It has no header, and starts"
     return InputError(
         f"{table.origin(number)}: {fault}. {seen}: {', '.join(str(cell)[:40] for cell in (table.header or row)[:30])}. "
-        f"Check `task`, or set data.format.columns.{key} to a name, or to a position from 0."
+        f"Check `task`, or set data.format.columns.{key} to a name, or to a position from 0.{advice}"
     )
 
 

@@ -2,6 +2,7 @@
 
 import re
 import sys
+from itertools import islice
 
 from headprune.data.labels import NO_LABEL
 from headprune.data.table import Row, Table
@@ -11,9 +12,19 @@ FIELDS = ["ID", "FORM", "LEMMA", "UPOS", "XPOS", "FEATS", "HEAD", "DEPREL", "DEP
 RANGE_OR_EMPTY_NODE = re.compile(r"\d+[-.]\d+")
 
 
-def looks_like_conllu(lines: list[str]) -> bool:
-    first = next((line for line in lines if line.strip() and not line.startswith("#")), "")
-    return first.count("\t") == len(FIELDS) - 1 and bool(re.match(r"1(-\d+)?\t", first))
+def looks_like_conllu(lines: list[str], suffix: str) -> bool:
+    """Under that extension a damaged file counts too, but not one of fewer columns, which is a plain table."""
+    top = list(islice((line for line in lines if line.strip() and not line.startswith("#")), 20)) or [""]
+    if suffix == ".conllu":
+        return any(len(line.split()) >= len(FIELDS) for line in top)
+    return top[0].count("\t") == len(FIELDS) - 1 and bool(re.match(r"1(-\d+)?\t", top[0]))
+
+
+def drop_ranges(table: Table) -> None:
+    """Removes ranges and empty nodes from a plain table whose first column, which is not read, numbers the words."""
+    ids = [str(row[0]) for _, row in table.filled(200)]
+    if 0 not in table.columns.values() and sum(map(str.isdecimal, ids)) > len(ids) / 2:
+        table.rows = [None if row and RANGE_OR_EMPTY_NODE.fullmatch(str(row[0])) else row for row in table.rows]
 
 
 def read_conllu(name: str, lines: list[str]) -> Table:

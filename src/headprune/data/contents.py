@@ -2,10 +2,11 @@
 
 import codecs
 import io
+import math
 from functools import lru_cache
 from pathlib import Path
 
-import webencodings
+from charset_normalizer import from_bytes
 
 from headprune.errors import InputError
 
@@ -46,13 +47,16 @@ def decode_lines(name: str, data: bytes, encoding: str | None, long_lines: bool)
         encoding = "utf-8"
     cure = "Save it as UTF-8, or set data.format.encoding (such as cp1252, cp1251, gb18030 or utf-16-le)."
     try:
-        text, _ = webencodings.decode(data, webencodings.Encoding(encoding, codecs.lookup(encoding)), "strict")
+        # UTF-16 and UTF-32 are tried only after their mark, so nothing is guessed, and no text is too odd to pass.
+        allowed = [codecs.lookup(encoding).name, "utf-16", "utf-32"]
+        found = from_bytes(data, cp_isolation=allowed, threshold=math.inf, preemptive_behaviour=False).best()
+        text = data.decode(encoding) if found is None else str(found)  # raises with the place of the bad byte
         # Python's csv module writes CR CR LF on Windows when a file is opened without newline="".
         stream = io.StringIO(text.replace("\r\r\n", "\n"), newline=None)
     except UnicodeDecodeError as error:
         number = (error.object.count(b"\n", 0, error.start) or error.object.count(b"\r", 0, error.start)) + 1
         raise InputError(f"{name}, line {number}: not {encoding} text. {cure}") from error
-    except (LookupError, ValueError, TypeError, AssertionError) as error:
+    except (LookupError, ValueError) as error:
         raise InputError(f"{name}: data.format.encoding is '{encoding}', not a text encoding. {cure}") from error
     check_size(name, rows=max(text.count("\n"), text.count("\r") - text.count("\r\r\n")))
     # Tagged words repeat, and through the cache equal lines share their memory.

@@ -23,7 +23,7 @@ def read_delimited(name: str, lines: list[str], layout: Layout, settings: Format
     if declared := re.fullmatch(r"sep=(.)", lines[0]):  # Excel's convention
         lines, settings = ["", *lines[1:]], settings.model_copy(update={"delimiter": declared[1]})
     if layout.holds_words:
-        lines = without_comments(lines)
+        lines = without_comments(lines, layout, settings)
     top = list(islice(filter(str.strip, lines), 200)) or [""]
     if re.fullmatch(r"\s*```\w*\s*", top[0]):
         raise InputError(f"{name}, line {lines.index(top[0]) + 1}: is a code fence. Delete it, and the last one too.")
@@ -44,6 +44,8 @@ def read_delimited(name: str, lines: list[str], layout: Layout, settings: Format
         return _split(name, lines, delimiter, settings.quoting)
     # A CSV writer never leaves the word " bare, as a script that joins words and tags does.
     has_bare_quote = layout.holds_words and any(_starts_with_bare_quote(line, delimiter) for line in lines)
+    if has_bare_quote:  # a part that came from a CSV writer spells the same word with four quotes
+        lines = [line[3:] if line.startswith('""""' + delimiter) else line for line in lines]
     if delimiter in "\t " or has_bare_quote:
         return _split_tsv(name, lines, delimiter)
     return _checked_for_stray_quotes(_split(name, lines, delimiter, quoting=True), lines, delimiter)
@@ -92,10 +94,13 @@ def _find_delimiter(origin: str, top: list[str], layout: Layout, settings: Forma
     if fits[best][:2] < (False, 0.5):
         if settings.delimiter and settings.delimiter in "".join(top):
             return settings.delimiter
-        raise InputError(f"{origin}: found no columns. Name the character between them in data.format.delimiter.")
+        raise InputError(
+            f"{origin}: found no columns. Name the character between them in data.format.delimiter.{layout.advice}"
+        )
     if set(rivals) - {" "} and best not in (settings.delimiter, "\t"):
         raise InputError(
             f"{origin}: both '{best}' and '{rivals[0]}' could separate columns. Set data.format.delimiter."
+            f"{layout.advice}"
         )
     return best
 

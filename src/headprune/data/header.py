@@ -62,7 +62,7 @@ def separate_header(table: Table, layout: Layout, settings: Format) -> None:
         if len(names) > 1:  # files that were joined end to end repeat their header, and their byte order mark
             table.rows = [() if row in (names, (f"\ufeff{names[0]}", *names[1:])) else row for row in table.rows]
     if table.unit == "line" and any(table.rows):
-        _check_widths(table, top[header] if header else None)
+        _check_widths(table, top[header] if header else None, "" if header else layout.advice)
 
 
 def _may_be_names(table: Table, number: int, layout: Layout, above_labels: bool = False) -> bool:
@@ -89,7 +89,7 @@ def _is_words_above_prose(table: Table) -> bool:
     return not is_prose([str(cell) for cell in first]) and all(map(is_prose, columns))
 
 
-def _check_widths(table: Table, header: Row | None) -> None:
+def _check_widths(table: Table, header: Row | None, advice: str) -> None:
     """A row with a cell too many or too few has its values under the wrong columns."""
     shapes = Counter((len(row), width(row)) for row in table.rows if row)
     due_cells, due_width = (len(header), width(header)) if header else shapes.most_common(1)[0][0]
@@ -99,5 +99,5 @@ def _check_widths(table: Table, header: Row | None) -> None:
         if len(row) != due_cells and (may_end_empty or width(row) != due_width):
             raise InputError(
                 f"{table.origin(number)}: has {len(row)} field(s) where {due_cells} are due. Correct the line, or "
-                "check data.format.delimiter and data.format.quoting."
+                f"check data.format.delimiter and data.format.quoting.{advice}"
             )

@@ -2,9 +2,10 @@
 
 from headprune.artifacts.examples import Example, Examples
 from headprune.config.data import Format, Source
+from headprune.data.classes import check_classes, class_of
 from headprune.data.columns import complete_columns, is_prose, unclear, unread_columns
 from headprune.data.gold import keep_gold
-from headprune.data.layout import FIRST_OF_PAIR, LANGUAGES, TAG, Layout, name_key
+from headprune.data.layout import FIRST_OF_PAIR, LANGUAGES, SECOND_FILE, TAG, Layout, name_key
 from headprune.data.table import Table, is_blank
 from headprune.data.tables import gathered, read_tables
 from headprune.errors import InputError
@@ -15,7 +16,9 @@ _NAMES = {
     "label": "goldlabel; label labels; gold class category sentiment target intent relation labeltext",
     "language": LANGUAGES,
 }
-LABELLED = Layout(_NAMES, skips_settings=True)
+LABELLED = Layout(_NAMES, skips_settings=True, advice=SECOND_FILE)
+# As in BoolQ and WikiQA, whose labels cannot be told from the question alone.
+_BESIDE_A_QUESTION = ("passage", "context", "paragraph", "answer", "evidence")
 
 
 def read_labelled_texts(source: Source) -> Examples:
@@ -24,9 +27,7 @@ def read_labelled_texts(source: Source) -> Examples:
     for table in tables:
         keys = text_keys(table, source.format)
         found = [
-            Example(
-                tuple(table.text(number, key) for key in keys), (table.text(number, "label"),), table.origin(number)
-            )
+            Example(tuple(table.text(number, key) for key in keys), (class_of(table, number),), table.origin(number))
             for number in _rows_with_text(table, keys, source.format)
         ]
         tagged_words = sum(" " not in item.texts[0] and bool(TAG.fullmatch(item.labels[0])) for item in found)
@@ -38,7 +39,9 @@ def read_labelled_texts(source: Source) -> Examples:
                 f"Check data.{source.split} and data.format.columns."
             )
         items += found
-    return keep_gold(gathered(items, tables, source), source)
+    examples = keep_gold(gathered(items, tables, source), source)
+    check_classes(examples, source)
+    return examples
 
 
 def _rows_with_text(table: Table, keys: list[str], settings: Format) -> list[int]:
@@ -64,10 +67,14 @@ def text_keys(table: Table, settings: Format) -> list[str]:
     if "text_pair" in table.columns:
         return ["text", "text_pair"]
     names = dict(enumerate(table.header or []))
-    if name_key(names.get(table.columns["text"])) in FIRST_OF_PAIR.split() and settings.columns.text is None:
+    guessed = name_key(names.get(table.columns["text"])) if settings.columns.text is None else ""
+    if guessed in FIRST_OF_PAIR.split():
         raise unclear(table, "found the first text of a pair but not the second", "text_pair")
     for column, values in unread_columns(table).items():
         if is_prose(values):
+            if guessed == "question" and name_key(names.get(column)) in _BESIDE_A_QUESTION:
+                alone = " To read the question alone, name it in data.format.columns.text."
+                raise unclear(table, f"'{names[column]}' may be the second text of a pair", "text_pair", alone)
             table.notices.append(
                 f"{table.name}: column '{names.get(column, column)}' was not read. If it is the second text of a pair, "
                 "set data.format.columns.text_pair."

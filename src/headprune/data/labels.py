@@ -56,8 +56,9 @@ def label_names(examples: Examples) -> list[str]:
 
 
 def plain_label(label: str) -> str:
-    """The label without what saving a file can change: case, surrounding space, and 1 turned into 1.0."""
-    return re.sub(r"^(-?\d+)\.0+$", r"\1", unicodedata.normalize("NFKC", label).strip().casefold())
+    """The label without what saving a file can change: case, surrounding space, 1 as 1.0, and fastText's prefix."""
+    plain = unicodedata.normalize("NFKC", label).strip().casefold().removeprefix("__label__")
+    return re.sub(r"^(-?\d+)\.0+$", r"\1", plain)
 
 
 def _meaning(label: str) -> str:

@@ -12,6 +12,9 @@ TAG = re.compile(r"ADJ|ADP|ADV|AUX|[CS]?CONJ|DET|INTJ|NOUN|NUM|PART|PRON|PROPN|P
 LANGUAGES = "language lang locale languagecode langcode"
 TEXTS = "text; context; content; sentence; paragraph; document"
 FIRST_OF_PAIR = "premise sentence1 sentencea sent1 s1 text1 texta question1 1string"
+SECOND_FILE = (
+    " If the labels are in a second file, join the two line by line, as with `paste texts.txt labels.txt > data.tsv`."
+)
 
 
 @dataclass(frozen=True)
@@ -24,6 +27,8 @@ class Layout:
     """A file may be a text per line, without columns."""
     skips_settings: bool = False
     """In a format that names its columns, a position or an unknown name is taken to be meant for other files."""
+    advice: str = ""
+    """Ends the refusal of a file that may hold only one of the two columns."""
 
     def is_usual_label(self, cell: Any) -> bool:
         return bool((TAG if self.holds_words else CLASS).fullmatch(str(cell).strip()))

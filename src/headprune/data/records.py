@@ -99,15 +99,16 @@ def read_batches(name: str, batches: Iterable[Any], features: dict[str, Any]) ->
         for batch in batches:
             check_size(name, size=(size := size + batch.nbytes))
             for record in batch.to_pylist():
-                yield {key: _named(value, features.get(key)) for key, value in record.items()}
+                yield {key: named(value, features.get(key)) for key, value in record.items()}
 
     return records_table(name, enumerate(records(), 1), "row")
 
 
-def _named(value: Any, feature: Any) -> Any:
+def named(value: Any, feature: Any) -> Any:
+    """A class number, or a list of them, as the feature's names. Any other value stays."""
     if isinstance(value, list) and feature:
         inner = feature[0] if isinstance(feature, list) else feature.get("feature")
-        return [_named(item, inner) for item in value]
+        return [named(item, inner) for item in value]
     if isinstance(value, int) and isinstance(feature, dict) and (names := feature.get("names")):
         return NO_LABEL if value == -1 else names[value] if 0 <= value < len(names) else value
     return value

@@ -10,7 +10,8 @@ from headprune.data.conllu import looks_like_conllu, read_conllu
 from headprune.data.contents import decode_lines, read_bytes
 from headprune.data.delimited import read_delimited
 from headprune.data.header import separate_header
-from headprune.data.hub import load_split, source_name
+from headprune.data.hub import load_split, name_classes, source_name
+from headprune.data.inline_labels import looks_like_fasttext, looks_like_iob, read_fasttext, read_iob
 from headprune.data.languages import keep_language
 from headprune.data.layout import Layout
 from headprune.data.partitions import keep_split
@@ -23,10 +24,13 @@ from headprune.errors import InputError
 def read_tables(source: Source, layout: Layout) -> list[Table]:
     """Each table with only its data rows in the source's language, and with the columns that have a name."""
     tables = []
-    for part in [source.table] if source.table else [Path(file) for file in source.files] or load_split(source):
+    given = [source.table] if source.table else [Path(file) for file in source.files]
+    parts, features = (given, {}) if given else load_split(source)
+    for part in parts:
         table = part if isinstance(part, Table) else _read_file(part, source, layout)
         if not table.is_declared:
             separate_header(table, layout, source.format)
+            name_classes(table, features, source.label_map)
         if any(table.rows):
             find_columns(table, layout, source.format.columns)
             keep_split(table, source, layout.holds_words)
@@ -59,9 +63,15 @@ def _read_file(path: Path, source: Source, layout: Layout) -> Table:
         return Table(name, [])
     if suffix in (".json", ".jsonl", ".ndjson") or is_array or looks_like_json(lines):
         return read_json(name, lines)
-    if layout.holds_words and (suffix == ".conllu" or looks_like_conllu(lines)):
+    if layout.holds_words and looks_like_conllu(lines, suffix):
         return read_conllu(name, lines)
-    if suffix == ".conllu":
+    if not layout.may_be_plain and suffix != ".csv" and looks_like_fasttext(lines):
+        if layout.holds_words:
+            raise InputError(f"{name}: fastText's format holds a label for each text. Set task: text_classification.")
+        return read_fasttext(name, lines)
+    if layout.holds_words and looks_like_iob(lines):
+        return read_iob(name, lines)
+    if not layout.holds_words and suffix == ".conllu":
         raise InputError(f"{name}: CoNLL-U holds a tag for each word. Set task: token_classification.")
     if layout.may_be_plain and suffix not in (".tsv", ".csv", ".xlsx") and not settings.delimiter:
         return Table(name, [(line,) if line.strip() else () for line in lines], ["text"], is_declared=True)

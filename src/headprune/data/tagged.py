@@ -12,8 +12,10 @@ from typing import Any
 from headprune.artifacts.examples import Example, Examples
 from headprune.config.data import Source
 from headprune.data.columns import ENTITY_TAG, complete_columns
+from headprune.data.conllu import FIELDS, drop_ranges
 from headprune.data.gold import keep_gold
-from headprune.data.layout import LANGUAGES, Layout
+from headprune.data.layout import LANGUAGES, SECOND_FILE, Layout
+from headprune.data.spans import from_spans, is_span_list
 from headprune.data.table import Table, cell_at, is_blank
 from headprune.data.tables import gathered, read_tables
 from headprune.errors import InputError
@@ -22,11 +24,11 @@ MAX_UNBROKEN_WORDS = 200
 FULL_STOPS = {".", "!", "?", "。", "।", "۔"}
 _NAMES = {
     "text": "tokens token words word form; text sentence",
-    "label": "upos upostag pos postag postags ner nertag nertags tag tags label labels",
+    "label": "upos upostag pos postag postags ner nertag nertags tag tags label labels; entities spans",
     "language": LANGUAGES,
     "sentence": "sentenceid sentid sentenceidx sentenceno sentencenumber; sentence sent",
 }
-TAGGED = Layout(_NAMES, holds_words=True, skips_settings=True)
+TAGGED = Layout(_NAMES, holds_words=True, skips_settings=True, advice=SECOND_FILE)
 
 
 def read_tagged(source: Source) -> Examples:
@@ -34,15 +36,19 @@ def read_tagged(source: Source) -> Examples:
     for table in tables:
         complete_columns(table, TAGGED, source.format)
         is_list = [_is_list(table.cell(number, "label")) for number, _ in table.filled()]
-        if sum(is_list) > len(is_list) / 2:
+        if any(is_span_list(table.cell(number, "label")) for number, _ in table.filled()):
+            sentences = [from_spans(table, number, _as_list(table, number, "label")) for number, _ in table.filled()]
+        elif sum(is_list) > len(is_list) / 2:
             sentences = [sentence for number, _ in table.filled() if (sentence := _from_lists(table, number)).texts]
         else:
+            drop_ranges(table)
             sentences = [_from_rows(table, numbers) for numbers in _group_rows(table)]
             if "sentence" not in table.columns:
                 _check_breaks(sentences)
             _check_glued_tags(table, source)
         items += _without_language_prefix(table, _without_withheld(table, sentences))
-    return keep_gold(gathered(items, tables, source), source)
+    # In CoNLL-U, the mark for a missing tag cannot be a tag.
+    return keep_gold(gathered(items, tables, source), source, any(table.header != FIELDS for table in tables))
 
 
 def _is_list(value: Any) -> bool:
