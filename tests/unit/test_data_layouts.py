@@ -285,3 +285,8 @@ def test_a_passage_beside_a_question_is_never_left_out_unasked(read):
     for columns, texts in (({"text_pair": "passage"}, 2), ({"text": "question"}, 1)):
         [item] = read("dev.csv", text, tiny.TEXTS, format={"columns": columns}).items
         assert item.texts == ("is it wet", "It rained all day.")[:texts]
+
+
+def test_spans_on_a_text_that_was_decomposed_later_are_refused(read):
+    with pytest.raises(InputError, match="line 1: a span ends between a letter and its accent"):
+        read("dev.jsonl", json.dumps({"text": "Zoe\u0308 ran", "label": [[0, 3, "PER"]]}))

@@ -159,6 +159,11 @@ def test_a_legacy_encoding_never_applies_to_unicode(read):
     assert rows_of(examples) == [("Z\x1b[1mürich is fine.", "good")] * 4
 
 
+def test_a_damaged_file_with_a_mark_is_not_read_as_legacy_text(read):
+    with pytest.raises(InputError, match="line 5: not"):
+        read(TSV.encode("utf-8-sig") + b"Caf\xe9.\tIt is.\tneutral\n", encoding="cp1252")
+
+
 def test_an_encoding_that_passes_for_ascii(read):
     assert rows_of(read("雨です。\tgood\n".encode("iso2022_jp"), encoding="iso2022_jp")) == [("雨です。", "good")]
 

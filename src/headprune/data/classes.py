@@ -40,7 +40,7 @@ def check_classes(examples: Examples, source: Source) -> None:
     numbers = {label for label in known if _NUMBER.fullmatch(label.replace(",", "."))}
     # Half stars are classes, and so are a few codes such as 1.2 that come again and again.
     is_scale = len(numbers) > min(MAX_GRADES, len(examples.items) / 2) and len(numbers) > len(known) / 2
-    is_half_stars = "0" not in known and all(re.fullmatch(r"[0-5](,[05])?", label) for label in known)
+    is_half_stars = all(re.fullmatch(r"[0-5](,[05])?", label) for label in known)
     declared = set(source.label_map.values())
     for label in (label for label in origins if label not in declared):
         plain = plain_label(label)

@@ -1,12 +1,10 @@
 """A file's bytes and lines: decompressed, decoded and within the size limits."""
 
-import codecs
 import io
-import math
 from functools import lru_cache
 from pathlib import Path
 
-from charset_normalizer import from_bytes
+from charset_normalizer.utils import identify_sig_or_bom
 
 from headprune.errors import InputError
 
@@ -47,10 +45,7 @@ def decode_lines(name: str, data: bytes, encoding: str | None, long_lines: bool)
         encoding = "utf-8"
     cure = "Save it as UTF-8, or set data.format.encoding (such as cp1252, cp1251, gb18030 or utf-16-le)."
     try:
-        # UTF-16 and UTF-32 are tried only after their mark, so nothing is guessed, and no text is too odd to pass.
-        allowed = [codecs.lookup(encoding).name, "utf-16", "utf-32"]
-        found = from_bytes(data, cp_isolation=allowed, threshold=math.inf, preemptive_behaviour=False).best()
-        text = data.decode(encoding) if found is None else str(found)  # raises with the place of the bad byte
+        text = data.decode(identify_sig_or_bom(data)[0] or encoding).removeprefix("\ufeff")
         # Python's csv module writes CR CR LF on Windows when a file is opened without newline="".
         stream = io.StringIO(text.replace("\r\r\n", "\n"), newline=None)
     except UnicodeDecodeError as error:

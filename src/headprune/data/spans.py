@@ -1,6 +1,7 @@
 """Entities given by character offsets, as doccano exports them, turned into words with BIO tags."""
 
 import re
+import unicodedata
 from itertools import pairwise
 from typing import Any
 
@@ -30,6 +31,8 @@ def from_spans(table: Table, number: int, given: list[Any]) -> Example:
     for one, other in pairwise(spans):
         if other[0] < one[1]:
             raise InputError(f"{origin}: the spans {one} and {other} overlap, but a word takes one tag. Remove one.")
+    if not unicodedata.is_normalized("NFC", text) and any(regex.match(r"\p{M}", text[end:]) for _, end, _ in spans):
+        raise InputError(f"{origin}: a span ends between a letter and its accent. Use the text as it was annotated.")
     edges = {0, len(text), *(found.start() for found in _BOUNDARY.finditer(text))}
     edges.update(edge for span in spans for edge in span[:2])
     words: list[str] = []
