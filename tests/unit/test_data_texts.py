@@ -251,7 +251,7 @@ def test_label_map(read, label_map, labels):
         ("It rains.\tIt pours.\t-\n", "has no labelled examples"),
         (("text,label\n" + CSV[26:]).encode("cp1252"), r"line 2: not utf-8 .*data\.format\.encoding"),
         (TSV.encode("utf-16-le"), r"line 1: .*data\.format\.encoding"),
-        (TSV.encode("utf-32")[:-1], "line 1: .*Save it as UTF-8"),
+        (TSV.encode("utf-32")[:-1], "line 4: .*Save it as UTF-8"),
         (f"```\n{CSV}```\n", "line 1: is a code fence"),
         (gzip.compress(TSV.encode())[:-20], "cannot be read"),
         (parquet(RECORDS)[:-20], "not a readable Parquet file"),
