@@ -10,6 +10,7 @@ from headprune.errors import InputError
 from headprune.models.anatomy import layout_of
 from headprune.models.corpus import Corpus
 from headprune.models.gates import gated
+from headprune.models.hooks import acting_hooks
 
 _EXAMPLES = 3
 # As a share of the largest logit: well above rounding, in fp32 and in 16 bits.
@@ -24,7 +25,7 @@ def packed_fault(model: PreTrainedModel, corpus: Corpus) -> str | None:
     """
     for name, module in model.named_modules():
         kind, place = type(module), name or "the model"
-        hooks = [*module._forward_pre_hooks.values(), *module._forward_hooks.values()]
+        hooks = acting_hooks(module)
         # Transformers collects attention weights by hooks of its own, which change nothing.
         if "forward" in vars(module) or any(
             not str(getattr(hook, "__module__", "")).startswith(_STOCK) for hook in hooks

@@ -1,8 +1,6 @@
 """The general engine: the stock forward pass on padded batches, with gates by hook."""
 
-import copy
-from collections.abc import Callable, Generator, Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable, Generator
 from functools import partial
 from typing import Any
 
@@ -18,6 +16,7 @@ from headprune.models.corpus import Corpus, Slots
 from headprune.models.families import family_of
 from headprune.models.flops import counting
 from headprune.models.gates import gated
+from headprune.models.hooks import Hooks, private_copy
 
 
 class HookedEngine:
@@ -38,15 +37,17 @@ class HookedEngine:
         """The gates still hold while the caller has the logits, for a backward pass that recomputes layers."""
         kept: dict[nn.Module, Any] = {}
         for variant, restart in zip(gates, restarts, strict=True):  # variant: [examples, layers, heads]
-            with ExitStack() as changes:
-                changes.enter_context(gated(self.model, variant))
-                for layer in self._checkpointed if gates.requires_grad else []:
-                    changes.enter_context(_replaced(layer, partial(checkpoint, layer.forward, use_reentrant=False)))
+            with gated(self.model, variant), Hooks() as changes:
+                if self._checkpointed and gates.requires_grad:
+                    # On a GPU, autograd's own threads would recompute the layers, and without the gates.
+                    changes.enter_context(torch.autograd.set_multithreading_enabled(False))
+                    for layer in self._checkpointed:
+                        changes.instead(layer, partial(checkpoint, use_reentrant=False))
                 for index, layer in enumerate(self._reusable if len(gates) > 1 else []):
                     if index < restart:
-                        changes.enter_context(_replaced(layer, partial(_recall, kept[layer])))
+                        changes.instead(layer, partial(_recall, kept[layer]))
                     else:
-                        changes.enter_context(layer.register_forward_hook(partial(_keep, kept)))
+                        changes.after(layer, partial(_keep, kept))
                 with counting(self.model, self.count, gates.requires_grad):
                     logits = corpus.slot_logits(self.model, rows, slots)  # [slots, labels]
                 changes.enter_context(counting(self.model, self.count))
@@ -77,22 +78,9 @@ def _recall(output: Any, /, *_: Any, **__: Any) -> Any:
     return output
 
 
-@contextmanager
-def _replaced(layer: nn.Module, forward: Callable[..., Any]) -> Iterator[None]:
-    # `device_map` gives a layer a forward of its own, which must come back.
-    own = vars(layer).get("forward")
-    vars(layer)["forward"] = forward
-    try:
-        yield
-    finally:
-        del vars(layer)["forward"]
-        if own:
-            vars(layer)["forward"] = own
-
-
 def _cast(model: PreTrainedModel, dtype: torch.dtype) -> PreTrainedModel:
     """Weights only: rotary frequencies are buffers, and need their precision."""
-    cast = copy.deepcopy(model)
+    cast = private_copy(model)
     for weight in cast.parameters():
         weight.data = weight.data.to(dtype)
     return cast

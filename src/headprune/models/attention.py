@@ -6,6 +6,8 @@ from contextlib import contextmanager
 import torch
 from transformers import PreTrainedModel
 
+from headprune.models.hooks import private_copy
+
 
 @contextmanager
 def eager_attention(model: PreTrainedModel) -> Iterator[None]:
@@ -24,6 +26,8 @@ def eager_attention(model: PreTrainedModel) -> Iterator[None]:
 
 def attention_weights(model: PreTrainedModel, inputs: dict[str, torch.Tensor]) -> list[torch.Tensor]:
     """For each stack, [examples, layers × heads, from, to]. Without decoder inputs, only the encoder runs."""
+    # A thread that serves this model must not meet another kernel halfway through a pass.
+    model = private_copy(model)
     both = "decoder_input_ids" in inputs
     part = model.get_encoder() if model.config.is_encoder_decoder and not both else model.base_model
     with torch.no_grad(), eager_attention(model):

@@ -12,6 +12,7 @@ from headprune.models.adapters import unwrapped
 from headprune.models.anatomy import layout_of, output_projections, text_config
 from headprune.models.families import DECLARED, FAMILIES, Family, Stack
 from headprune.models.gates import gated
+from headprune.models.hooks import Hooks, private_copy
 
 
 def declare_architecture(model: PreTrainedModel, *, layers: str, output_projection: str) -> None:
@@ -27,20 +28,16 @@ def declare_architecture(model: PreTrainedModel, *, layers: str, output_projecti
     if model.config.is_encoder_decoder:
         raise InputError(f"'{model_type}' is an encoder-decoder, which cannot be declared. Use a known translator.")
     is_decoder = model.can_generate() or hasattr(model, "score")
-    earlier, was_training = dict(DECLARED), [(module, module.training) for module in model.modules()]
+    earlier = dict(DECLARED)
     stack = Stack("decoder" if is_decoder else "encoder", layers, output_projection)
     DECLARED[model_type] = Family((stack,), is_declared=True)
-    try:
-        if fault := _fault(model.eval()):
-            DECLARED.clear()
-            DECLARED.update(earlier)
-            raise InputError(
-                f"architecture: with layers '{layers}' and output_projection '{output_projection}', {fault}. "
-                "`print(model.base_model)` shows the paths."
-            )
-    finally:
-        for module, mode in was_training:
-            module.training = mode
+    if fault := _fault(private_copy(model).eval()):
+        DECLARED.clear()
+        DECLARED.update(earlier)
+        raise InputError(
+            f"architecture: with layers '{layers}' and output_projection '{output_projection}', {fault}. "
+            "`print(model.base_model)` shows the paths."
+        )
 
 
 @torch.no_grad()
@@ -54,13 +51,16 @@ def _fault(model: PreTrainedModel) -> str | None:
     config, first = text_config(model), projections[0]
     width = getattr(config, "head_dim", None) or config.hidden_size // layout.heads
     weight: torch.Tensor = first.get_parameter("weight")
+    # Columns are zeroed below, and this memory is still the user's model's.
+    weight.data = weight.data.clone()
     weight = weight.T if isinstance(first, Conv1D) else weight
     if weight.shape != (config.hidden_size, layout.heads * width):
         return f"that layer has the shape {tuple(weight.shape)}, and so does not mix {layout.heads} heads"
     # Two texts that differ in their first token alone.
     tokens = torch.tensor([[5, 7, 8, 9], [6, 7, 8, 9]], device=model.device)
     seen: list[Any] = []
-    with first.register_forward_pre_hook(lambda _, inputs: seen.append(inputs[0])):
+    with Hooks() as hooks:
+        hooks.before(first, lambda _, inputs: seen.append(inputs[0]))
         model(tokens)
     if not seen or seen[0].shape != (2, 4, weight.shape[1]):
         return "the model does not call that layer on [examples, tokens, heads × width]"
@@ -70,10 +70,6 @@ def _fault(model: PreTrainedModel) -> str | None:
     gates[0, -1] = 0
     with gated(model, gates):
         closed = model(tokens)[0]
-    columns = weight[:, -width:].clone()
-    try:
-        weight[:, -width:] = 0
-        zeroed = model(tokens)[0]
-    finally:
-        weight[:, -width:] = columns
+    weight[:, -width:] = 0
+    zeroed = model(tokens)[0]
     return None if torch.allclose(closed, zeroed, atol=1e-4, rtol=1e-2) else "closing a head is not zeroing its columns"

@@ -1,13 +1,14 @@
 """Counts the matrix products of a stock model as it runs."""
 
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 
 from torch import Tensor, nn
 from transformers import PreTrainedModel
 from transformers.pytorch_utils import Conv1D
 
 from headprune.models.anatomy import output_projections
+from headprune.models.hooks import Hooks
 
 
 @contextmanager
@@ -21,8 +22,8 @@ def counting(model: PreTrainedModel, count: Callable[[int], None], backward: boo
         if module in projections:
             count((3 if backward else 1) * 4 * states.numel() * states.shape[1])
 
-    with ExitStack() as hooks:
+    with Hooks() as hooks:
         for module in model.modules():
             if isinstance(module, (nn.Linear, Conv1D)):
-                hooks.enter_context(module.register_forward_hook(hook))
+                hooks.after(module, hook)
         yield

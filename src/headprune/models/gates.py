@@ -1,7 +1,7 @@
 """Hooks on a stock model. A head's gate scales its output just before the attention output projection."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import AbstractContextManager, ExitStack, contextmanager
+from contextlib import contextmanager
 from functools import partial
 
 import torch
@@ -11,30 +11,39 @@ from transformers import PreTrainedModel
 
 from headprune.errors import InputError
 from headprune.models.anatomy import neuron_projections, output_layer, output_projections
+from headprune.models.hooks import Hooks
 
 
-def gated(model: PreTrainedModel, gates: torch.Tensor) -> AbstractContextManager[None]:
-    """`gates` is [layers, heads], or [examples, layers, heads] for one mask a row. Gradients flow into it."""
-    return _scaled_inputs(output_projections(model), gates)
+@contextmanager
+def gated(
+    model: PreTrainedModel,
+    gates: torch.Tensor,
+    neurons: torch.Tensor | None = None,
+    output: tuple[torch.Tensor, torch.Tensor] | None = None,
+) -> Iterator[None]:
+    """Puts the model under a mask for this thread or task, in place of any that it was under.
 
-
-def gated_neurons(model: PreTrainedModel, gates: torch.Tensor) -> AbstractContextManager[None]:
-    """The same for an encoder's feed-forward neurons."""
-    return _scaled_inputs(neuron_projections(model), gates)
+    `gates` is [layers, heads], `neurons` [layers, neurons], and `output` the weight and bias of `changed_output`. With
+    a leading axis, each row of the batch has its own. Gradients flow into them.
+    """
+    projections = output_projections(model)
+    with Hooks(rivals=projections[0]) as hooks:
+        _scale_inputs(hooks, projections, gates)
+        if neurons is not None:
+            _scale_inputs(hooks, neuron_projections(model), neurons)
+        if output:
+            hooks.after(output_layer(model), partial(_change_logits, *output))
+        if model.training and model.is_gradient_checkpointing:
+            # On a GPU, autograd's own threads would recompute the layers, and without the gates.
+            hooks.enter_context(torch.autograd.set_multithreading_enabled(False))
+        yield
 
 
 @contextmanager
 def changed_output(model: PreTrainedModel, weight: torch.Tensor, bias: torch.Tensor) -> Iterator[None]:
-    """Adds [labels, features] and [labels] to the output layer; with a leading axis, one change a row."""
-
-    def hook(_: nn.Module, inputs: tuple[torch.Tensor, ...], logits: torch.Tensor) -> torch.Tensor:
-        features = inputs[0].to(weight)  # [examples, features], or [examples, tokens, features]
-        if weight.ndim == 2:
-            return logits + functional.linear(features, weight, bias).to(logits)
-        change = features.view(len(features), -1, features.shape[-1]) @ weight.mT + bias[:, None]
-        return logits + change.view_as(logits).to(logits)
-
-    with output_layer(model).register_forward_hook(hook):
+    """Adds [labels, features] and [labels] to the output layer."""
+    with Hooks() as hooks:
+        hooks.after(output_layer(model), partial(_change_logits, weight, bias))
         yield
 
 
@@ -42,18 +51,25 @@ def changed_output(model: PreTrainedModel, weight: torch.Tensor, bias: torch.Ten
 def output_features(model: PreTrainedModel) -> Iterator[list[torch.Tensor]]:
     """A list that gains the output layer's input at each forward pass."""
     seen: list[torch.Tensor] = []
-    with output_layer(model).register_forward_pre_hook(lambda _, inputs: seen.append(inputs[0])):
+    with Hooks() as hooks:
+        hooks.before(output_layer(model), lambda _, inputs: seen.append(inputs[0]))
         yield seen
 
 
-@contextmanager
-def _scaled_inputs(projections: Sequence[nn.Module], gates: torch.Tensor) -> Iterator[None]:
+def _change_logits(
+    weight: torch.Tensor, bias: torch.Tensor, _: nn.Module, inputs: tuple[torch.Tensor, ...], logits: torch.Tensor
+) -> torch.Tensor:
+    features = inputs[0].to(weight)  # [examples, features], or [examples, tokens, features]
+    if weight.ndim == 2:
+        return logits + functional.linear(features, weight, bias).to(logits)
+    change = features.view(len(features), -1, features.shape[-1]) @ weight.mT + bias[:, None]
+    return logits + change.view_as(logits).to(logits)
+
+
+def _scale_inputs(hooks: Hooks, projections: Sequence[nn.Module], gates: torch.Tensor) -> None:
     per_example = gates if gates.ndim == 3 else gates[None]
-    with ExitStack() as hooks:
-        for layer, projection in enumerate(projections):
-            hook = partial(_scale, per_example[:, layer], gates.ndim == 3)
-            hooks.callback(projection.register_forward_pre_hook(hook).remove)
-        yield
+    for layer, projection in enumerate(projections):
+        hooks.before(projection, partial(_scale, per_example[:, layer], gates.ndim == 3))
 
 
 def _scale(

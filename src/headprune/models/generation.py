@@ -1,7 +1,6 @@
 """Greedy text from a model's own `generate`, with its key-value cache."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+import copy
 from typing import Any
 
 import numpy as np
@@ -11,6 +10,7 @@ from transformers import GenerationConfig, PreTrainedModel
 
 from headprune.models.corpus import Corpus, decoder_inputs
 from headprune.models.finite import check_finite
+from headprune.models.hooks import Hooks
 from headprune.tasks.translation import target_frame
 
 
@@ -21,28 +21,25 @@ def generate(model: PreTrainedModel, corpus: Corpus, rows: np.ndarray) -> list[s
     usual = [corpus.task.answer_tokens(corpus.items[row]) for row in rows]
     limits = [min(corpus.encoding.max_new_tokens or each, corpus.max_length - 2) for each in usual]
     largest: list[torch.Tensor] = []
-    watching = model.get_output_embeddings().register_forward_hook(lambda _, __, logits: largest.append(logits.amax()))
-    with torch.no_grad(), watching, _greedy(model):
-        output = model.generate(**inputs, max_new_tokens=max(limits))
+    with torch.no_grad(), Hooks() as hooks:
+        hooks.after(model.get_output_embeddings(), lambda _, __, logits: largest.append(logits.amax()))
+        output = _greedy(model).generate(**inputs, max_new_tokens=max(limits))
     check_finite(torch.stack(largest), "model's logits")
     # Each row is cut at its own limit, so that its text does not depend on its batch.
     kept = [tokens[given : given + limit] for tokens, limit in zip(output.tolist(), limits, strict=True)]
     return [text.strip() for text in corpus.tokenizer.batch_decode(kept, skip_special_tokens=True)]
 
 
-@contextmanager
-def _greedy(model: PreTrainedModel) -> Iterator[None]:
-    """`generate` fills every setting that it is not given from the model's own config, so that one is set aside."""
+def _greedy(model: PreTrainedModel) -> PreTrainedModel:
+    """The same layers with another generation config, from which `generate` fills every setting that it lacks."""
     own = model.generation_config
     kept = {name: getattr(own, name) for name in ("bos_token_id", "eos_token_id", "pad_token_id")}
     # Marian's padding token was added after training, and has a logit that means nothing.
     if own.bad_words_ids == [[own.pad_token_id]]:
         kept["bad_words_ids"] = own.bad_words_ids
-    model.generation_config = GenerationConfig(**kept, do_sample=False, num_beams=1)
-    try:
-        yield
-    finally:
-        model.generation_config = own
+    greedy = copy.copy(model)
+    greedy.generation_config = GenerationConfig(**kept, do_sample=False, num_beams=1)
+    return greedy
 
 
 def _prompt_inputs(model: PreTrainedModel, corpus: Corpus, rows: np.ndarray) -> tuple[dict[str, Any], int]:

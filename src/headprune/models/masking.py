@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from typing import TypeAlias
 
 import numpy as np
@@ -25,7 +25,7 @@ from headprune.models.anatomy import (
     output_projections,
     weight_fingerprints,
 )
-from headprune.models.gates import changed_output, gated, gated_neurons
+from headprune.models.gates import gated
 
 MaskLike: TypeAlias = Mask | StrPath | ArrayLike | torch.Tensor
 
@@ -35,6 +35,7 @@ def apply_mask(model: PreTrainedModel, mask: MaskLike) -> Iterator[PreTrainedMod
     """Put a Transformers model or a `PeftModel` under a mask inside the `with` block, and leave it as it was.
 
     `mask` is a mask file's path, a `Mask` or a layers × heads array. Only an array is not checked against the weights.
+    Only this thread or asyncio task sees the mask, and of nested masks only the innermost.
     """
     stock = unwrapped(model)
     with _applied(stock, checked_masks(stock, [mask]), per_row=False):
@@ -99,21 +100,19 @@ def output_change(model: PreTrainedModel, mask: Mask | torch.Tensor) -> tuple[to
     return _on_device(model, weight), _on_device(model, bias)
 
 
-@contextmanager
-def _applied(model: PreTrainedModel, masks: list[Mask | torch.Tensor], per_row: bool) -> Iterator[None]:
+def _applied(model: PreTrainedModel, masks: list[Mask | torch.Tensor], per_row: bool) -> AbstractContextManager[None]:
     def joined(parts: Sequence[torch.Tensor]) -> torch.Tensor:
         return torch.stack(list(parts)) if per_row else parts[0]
 
-    neurons = [mask.neurons if isinstance(mask, Mask) else None for mask in masks]
-    with ExitStack() as hooks:
-        hooks.enter_context(gated(model, joined([_head_gates(model, mask) for mask in masks])))
-        if shapes := [each.shape for each in neurons if each is not None]:
-            rows = [_on_device(model, np.ones(shapes[0]) if each is None else each) for each in neurons]
-            hooks.enter_context(gated_neurons(model, joined(rows)))
-        if any(isinstance(mask, Mask) and mask.output for mask in masks):
-            weights, biases = zip(*(output_change(model, mask) for mask in masks), strict=True)
-            hooks.enter_context(changed_output(model, joined(weights), joined(biases)))
-        yield
+    given = [mask.neurons if isinstance(mask, Mask) else None for mask in masks]
+    neurons = None
+    if shapes := [each.shape for each in given if each is not None]:
+        neurons = joined([_on_device(model, np.ones(shapes[0]) if each is None else each) for each in given])
+    output = None
+    if any(isinstance(mask, Mask) and mask.output for mask in masks):
+        weights, biases = zip(*(output_change(model, mask) for mask in masks), strict=True)
+        output = joined(weights), joined(biases)
+    return gated(model, joined([_head_gates(model, mask) for mask in masks]), neurons, output)
 
 
 def _head_gates(model: PreTrainedModel, mask: Mask | torch.Tensor) -> torch.Tensor:

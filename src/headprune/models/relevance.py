@@ -5,7 +5,7 @@ linear, where gradient × value shares relevance out by contribution (the z-rule
 """
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from typing import Any
 
 import torch
@@ -14,6 +14,8 @@ from torch.nn import functional
 from torch.overrides import TorchFunctionMode
 from transformers import PreTrainedModel
 from transformers.activations import ACT2CLS
+
+from headprune.models.hooks import Hooks
 
 _ACTIVATION_CLASSES = tuple(entry[0] if isinstance(entry, tuple) else entry for entry in ACT2CLS.values())
 _ACTIVATIONS = {functional.gelu, functional.silu, torch.tanh}
@@ -24,15 +26,13 @@ _CONSTANTS = {functional.softmax, torch.softmax, Tensor.softmax, torch.rsqrt}
 @contextmanager
 def relevance_rules(model: PreTrainedModel) -> Iterator[None]:
     """Only for this thread and this model, and only inside the block."""
-    with ExitStack() as stack:
+    with Hooks() as hooks, _Rules():
         for module in model.modules():
             if isinstance(module, _ACTIVATION_CLASSES):
-                stack.enter_context(module.register_forward_hook(lambda _, given, output: _passing(given[0], output)))
+                hooks.after(module, lambda _, given, output: _passing(given[0], output))
             elif hasattr(module, "wi_0"):
                 # A gated feed-forward layer multiplies two branches, which get half each.
-                halve = module.get_submodule("wo").register_forward_pre_hook(lambda _, given: _halved(given[0]))
-                stack.enter_context(halve)
-        stack.enter_context(_Rules())
+                hooks.before(module.get_submodule("wo"), lambda _, given: _halved(given[0]))
         yield
 
 
