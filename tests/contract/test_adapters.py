@@ -8,6 +8,8 @@ import pytest
 import tiny
 import tiny_text
 import torch
+import transformers
+from safetensors.torch import load_file, save_file
 
 import headprune
 from headprune.engines.hooked import HookedEngine
@@ -145,4 +147,107 @@ def test_virtual_tokens_are_refused():
         tiny_text.model("llama"), peft.PromptTuningConfig(task_type="CAUSAL_LM", num_virtual_tokens=2)
     )
     with pytest.raises(InputError, match="virtual tokens"):
+        headprune.Pruner(model, tiny.tokenizer())
+
+
+def saved(folder, base, added=0, **options):
+    """A LoRA on `base`, whose own folder is written first. Whole modules differ from the base's, as if trained."""
+    base.name_or_path = str(tiny.save(base, folder / "base"))
+    base.config._name_or_path = base.name_or_path
+    if added:
+        base.resize_token_embeddings(len(tiny.TOKENS) + added, mean_resizing=False)
+    model = peft.get_peft_model(base, peft.LoraConfig(r=4, **options)).eval()
+    for weight in model.parameters():
+        if weight.requires_grad:
+            weight.data += torch.randn_like(weight) / 10
+    model.save_pretrained(folder / "adapter")
+    return model
+
+
+def fetched(folder, task="language_modeling"):
+    gather_model(str(folder / "adapter"), None, False, None, folder / "fetched")
+    return load_model(folder / "fetched", task)
+
+
+def assert_same_logits(found, due, added=0):
+    tokens = torch.tensor([[0, 7, len(tiny.TOKENS) + added - 1, 9, 2]])
+    torch.testing.assert_close(found(tokens).logits, due(tokens).logits, atol=1e-4, rtol=0)
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize(
+    ("name", "added", "options"),
+    [
+        ("llama", 0, {"target_modules": ["embed_tokens", "q_proj"]}),
+        ("llama", 0, {"target_modules": ["lm_head"]}),
+        ("llama", 0, {"target_modules": ["embed_tokens"], "ensure_weight_tying": True}),
+        ("llama", 0, {"target_modules": ["q_proj"], "modules_to_save": ["embed_tokens"]}),
+        ("gemma3", 0, {"target_modules": ["embed_tokens"]}),
+        ("llama", 2, {"target_modules": ["q_proj"]}),
+        ("llama", 2, {"target_modules": ["embed_tokens"]}),
+        ("llama", 2, {"target_modules": ["q_proj"], "modules_to_save": ["embed_tokens", "lm_head"]}),
+        ("llama", 2, {"target_modules": ["q_proj"], "trainable_token_indices": [len(tiny.TOKENS) + 1]}),
+    ],
+)
+def test_an_adapter_on_tied_or_added_embeddings_loads_and_exports_as_the_peft_model(tmp_path, name, added, options):
+    model = saved(tmp_path, tiny_text.model(name, tie_word_embeddings=True), added, **options)
+    loaded = fetched(tmp_path)
+    assert_same_logits(loaded, model, added)
+    exported = transformers.AutoModelForCausalLM.from_pretrained(tiny.save(loaded, tmp_path / "export"))
+    assert_same_logits(exported, model, added)
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_a_taggers_adapter_with_added_tokens_loads_as_the_peft_model(tmp_path):
+    model = saved(tmp_path, tiny.model(), 2, target_modules=["value"], task_type="TOKEN_CLS")
+    assert_same_logits(fetched(tmp_path, tiny.TAGGING), model, 2)
+
+
+def edit_adapter(folder, change):
+    path = folder / "adapter" / "adapter_model.safetensors"
+    save_file(change(load_file(path)), path)
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        (lambda weights: {key: each for key, each in weights.items() if "lm_head" not in key}, "save_embedding_layers"),
+        (lambda weights: weights | {"base_model.model.crf.transitions": torch.ones(2)}, "crf.transitions"),
+    ],
+)
+def test_an_adapter_with_too_few_or_too_many_weights_is_refused(tmp_path, change, message):
+    saved(tmp_path, tiny_text.model("llama", tie_word_embeddings=False), 2, target_modules=["q_proj"])
+    edit_adapter(tmp_path, change)
+    with pytest.raises(InputError, match=message):
+        fetched(tmp_path)
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("options", [{"target_modules": ["lm_head"]}, {"target_modules": ["embed_tokens"]}])
+def test_an_adapter_on_a_translators_tied_embeddings_is_refused(tmp_path, options):
+    saved(tmp_path, tiny_text.model("t5"), **options)
+    with pytest.raises(InputError, match="tied"):
+        fetched(tmp_path, "translation")
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_a_gemma_3_adapter_with_the_older_names_loads_as_the_peft_model(tmp_path):
+    model = saved(tmp_path, tiny_text.model("gemma3"), target_modules=["q_proj"], modules_to_save=["lm_head"])
+
+    def older(key):
+        key = key.replace("model.model.language_model", "model.language_model.model")
+        key = key.replace("model.model.vision_tower", "model.vision_tower.vision_model")
+        return key.replace("lm_head", "language_model.lm_head")
+
+    edit_adapter(tmp_path, lambda weights: {older(key): each for key, each in weights.items()})
+    assert_same_logits(fetched(tmp_path), model)
+
+
+def test_an_alora_is_refused(tmp_path):
+    options = {"target_modules": ["q_proj"], "task_type": "CAUSAL_LM", "alora_invocation_tokens": [7]}
+    model = saved(tmp_path, tiny_text.model("llama"), **options)
+    with pytest.raises(InputError, match="aLoRA"):
+        fetched(tmp_path)
+    with pytest.raises(InputError, match="aLoRA"):
         headprune.Pruner(model, tiny.tokenizer())

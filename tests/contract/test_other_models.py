@@ -11,6 +11,7 @@ import transformers
 
 import headprune
 from headprune.errors import InputError
+from headprune.games.features import all_features, stock_logits
 from headprune.models.checkpoints import load_model
 from headprune.models.families import DECLARED
 from headprune.models.fetching import gather_model
@@ -100,3 +101,16 @@ def test_shapley_finds_the_head_that_harms_a_decoders_accuracy():
     pruner = headprune.Pruner(model, tiny.tokenizer())
     mask = pruner.select(pruner.score(items, samples=256, precision="fp32"), items, precision="fp32")
     assert (mask.gates[1, 2], pruner.evaluate(mask, items).score) == (0, 1)
+
+
+def test_a_tie_in_bf16_is_not_taken_for_another_output_layer_but_a_hook_is():
+    model = tiny.model("eurobert", tiny.TEXTS)
+    items = tiny.examples(8, tiny.TEXTS)
+    model.classifier.bias -= tiny.stock_logits(model, items[0], tiny.TEXTS)[0]
+    gates = tiny.gates_with()[None]
+    (features,) = all_features(tiny.game(model, items, tiny.TEXTS, torch.bfloat16), gates)
+    due = torch.cat([tiny.stock_logits(model, item, tiny.TEXTS) for item in items])
+    torch.testing.assert_close(stock_logits(tiny.game(model, items, tiny.TEXTS), features), due, atol=0.05, rtol=0)
+    model.classifier.register_forward_hook(lambda _, __, logits: logits / 2)
+    with pytest.raises(InputError, match="last linear layer"):
+        all_features(tiny.game(model, items, tiny.TEXTS, torch.bfloat16), gates)

@@ -119,11 +119,78 @@ def test_weights_from_inside_a_wrapper_are_named(folder, for_training):
         load_model(folder, tiny.TAGGING, for_training=for_training)
 
 
-def test_a_layers_weights_are_never_dropped_in_silence(folder):
-    extra = {"bert.encoder.layer.1.attention.self.distance.weight": torch.ones(2, 2)}
-    edit_weights(folder, lambda weights: weights | extra)
-    with pytest.raises(InputError, match=r"distance\.weight"):
+def add_weights(folder, *names):
+    edit_weights(folder, lambda weights: weights | {name: torch.ones(2, 2) for name in names})
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        ["bert.encoder.layer.1.attention.self.distance.weight"],
+        ["bert.embeddings.language_embeddings.weight"],
+        ["crf.transitions", "lstm.weight_ih_l0"],
+    ],
+)
+def test_weights_are_never_dropped_in_silence(folder, names):
+    add_weights(folder, *names)
+    with pytest.raises(InputError, match=", ".join(names)):
         load_model(folder, tiny.TAGGING)
+
+
+@pytest.mark.parametrize(
+    ("names", "for_training"),
+    [
+        (["bert.pooler.dense.weight", "cls.predictions.bias", "bert.embeddings.position_ids"], False),
+        (["crf.transitions"], True),
+    ],
+)
+def test_weights_that_no_answer_depends_on_may_be_dropped(folder, names, for_training):
+    add_weights(folder, *names)
+    loaded = load_model(folder, tiny.TAGGING, for_training=for_training)
+    torch.testing.assert_close(loaded.state_dict(), tiny.model().state_dict())
+
+
+@pytest.mark.parametrize("pooling", ["bos", "mean"])
+def test_euroberts_pooling_is_read_under_its_own_codes_key(tmp_path, pooling):
+    model = tiny.model("eurobert", tiny.TEXTS)
+    model.classifier_pooling = pooling
+    model.config.clf_pooling = pooling
+    tiny.save(model, tmp_path)
+    with pytest.raises(InputError, match=f"clf_pooling: {pooling}"):
+        vet(load_model(tmp_path, tiny.TEXTS), tiny.tokenizer())
+    config = json.loads((tmp_path / "config.json").read_text())
+    del config["classifier_pooling"]
+    (tmp_path / "config.json").write_text(json.dumps(config))
+    loaded = load_model(tmp_path, tiny.TEXTS)
+    assert vet(loaded, tiny.tokenizer()) == []
+    (item,) = tiny.examples(1, tiny.TEXTS)
+    torch.testing.assert_close(*(tiny.stock_logits(each, item, tiny.TEXTS) for each in (loaded, model)))
+
+
+def lose_a_shard(folder):
+    (folder / "model.safetensors").unlink()
+    tiny.model().save_pretrained(folder, max_shard_size="40KB")
+    min(folder.glob("model-*")).unlink()
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        lambda folder: add_weights(folder, "crf.transitions"),
+        lambda folder: edit_weights(folder, lambda weights: {f"module.{name}": each for name, each in weights.items()}),
+        lambda folder: tiny.model().base_model.save_pretrained(folder),
+        lambda folder: (folder / "tokenizer.json").write_text("{"),
+        lambda folder: [file.unlink() for file in folder.glob("tokenizer*")],
+        lose_a_shard,
+    ],
+)
+def test_an_error_names_the_users_folder_and_not_the_fetched_one(folder, damage):
+    damage(folder)
+    fetched = gathered(folder)
+    with pytest.raises(InputError) as caught:
+        vet(load_model(fetched, tiny.TAGGING), load_tokenizer(fetched))
+    assert str(folder) in str(caught.value)
+    assert str(fetched) not in str(caught.value)
 
 
 @pytest.mark.parametrize(
@@ -144,11 +211,14 @@ def test_labels_can_mend_stale_names(folder):
     assert output_names(load_model(gathered(folder, labels=["x", "y", "z"]), tiny.TAGGING)) == ["x", "y", "z"]
 
 
-def test_label_tables_that_disagree_give_a_warning():
+def test_two_orders_of_the_labels_are_refused_and_a_broken_label2id_is_not_used():
     model = tiny.model()
     assert vet(model, tiny.tokenizer()) == []
+    model.config.label2id = {"NOUN": 1, "VERB": 2, "ADJ": 3}
+    assert "id2label is used" in vet(model, tiny.tokenizer())[0]
     model.config.label2id = {"NOUN": 1, "VERB": 0, "ADJ": 2}
-    assert "disagree" in vet(model, tiny.tokenizer())[0]
+    with pytest.raises(InputError, match=r"disagree.*`labels`"):
+        vet(model, tiny.tokenizer())
 
 
 def test_more_tokens_than_embeddings_are_refused():

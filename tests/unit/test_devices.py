@@ -1,6 +1,8 @@
 """What happens on machines with GPUs, as far as stand-ins for torch's CUDA calls can show it."""
 
 import logging
+import re
+import sys
 import threading
 from types import SimpleNamespace
 from unittest import mock
@@ -11,6 +13,7 @@ import tiny
 import tiny_text
 import torch
 import yaml
+from packaging.requirements import Requirement
 from snakemake.iocontainers import InputFiles
 from studies import ROOT
 from torch.profiler import profile
@@ -61,8 +64,21 @@ def test_a_gpu_that_torch_cannot_see_is_reported_with_the_cure(monkeypatch, tmp_
 
 def test_a_gpu_without_kernels_is_refused_with_the_cure(three_gpus, monkeypatch):
     monkeypatch.setattr(torch, "ones", mock.Mock(side_effect=RuntimeError("no kernel image is available")))
-    with pytest.raises(InputError, match=r"no kernel image.*Install the torch build"):
+    with pytest.raises(InputError, match=r"no kernel image.*Install the build of torch") as caught:
         pick_devices("auto")
+    assert re.findall(r"of torch (\S+)", str(caught.value))[0] in admitted_torch("pyproject.toml", sys.platform)
+
+
+def admitted_torch(file, platform):
+    """The versions that a file of requirements allows on this platform."""
+    lines = re.findall(r'^[ "-]*(torch[<>=][^"\n]*)', (ROOT / file).read_text(), re.MULTILINE)
+    (needed,) = [each for each in map(Requirement, lines) if each.marker.evaluate({"sys_platform": platform})]
+    return needed.specifier
+
+
+@pytest.mark.parametrize("file", ["pyproject.toml", "envs/constraints.txt", "envs/headprune.yaml"])
+def test_a_mac_gets_a_torch_that_is_right_on_mps(file):
+    assert list(admitted_torch(file, "darwin").filter(["2.13.0", "2.14.1"])) == ["2.14.1"]
 
 
 def test_a_device_map_gets_only_the_gpus_that_its_job_holds(three_gpus, monkeypatch):

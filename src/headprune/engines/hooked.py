@@ -1,6 +1,6 @@
 """The general engine: the stock forward pass on padded batches, with gates by hook."""
 
-from collections.abc import Callable, Generator
+from collections.abc import Generator
 from functools import partial
 from typing import Any
 

@@ -22,7 +22,8 @@ from headprune.runtime.progress import progress
 
 # From a variant's place, its logits [slots, labels] and its features [slots, features] to tensors with a row per slot.
 _Read = Callable[[int, Tensor, Tensor | None], list[Tensor]]
-_HALF_PRECISION_ERROR = 0.05
+# As a share of the terms that add up to a logit: a few roundings to bf16.
+_HALF_PRECISION_ERROR = 0.02
 
 
 def all_features(game: ModelGame, gates: np.ndarray, neurons: np.ndarray | None = None) -> list[Tensor]:
@@ -31,10 +32,9 @@ def all_features(game: ModelGame, gates: np.ndarray, neurons: np.ndarray | None 
     def checked(_: int, logits: Tensor, features: Tensor | None) -> list[Tensor]:
         assert features is not None
         own = stock_logits(game, features)
-        if (
-            own.shape != logits.shape
-            or (own - logits).abs().gt(_HALF_PRECISION_ERROR * logits.abs().sum(1, True) + 1e-4).any()
-        ):
+        # Near a tie the terms cancel, but their rounding errors do not.
+        terms = functional.linear(features.abs(), output_layer(game.model).weight.to(features).abs()) + own.abs()
+        if own.shape != logits.shape or (own - logits).abs().gt(_HALF_PRECISION_ERROR * terms + 1e-4).any():
             raise InputError(
                 "The model's logits are not those of its last linear layer, so that layer cannot be refitted. Remove "
                 "hooks from the task head, and merge its adapters."

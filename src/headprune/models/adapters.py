@@ -24,10 +24,16 @@ def unwrapped(model: Any) -> PreTrainedModel:
     """The Transformers model inside a `PeftModel`. Its layers hold the adapters, so it computes the same."""
     if not hasattr(model, "get_base_model"):
         return model
-    if model.active_peft_config.is_prompt_learning:
+    config = model.active_peft_config
+    if config.is_prompt_learning:
         raise InputError(
-            f"{model.active_peft_config.peft_type.value} adds virtual tokens, which headprune cannot score. "
+            f"{config.peft_type.value} adds virtual tokens, which headprune cannot score. "
             "Use an adapter that changes weights, such as LoRA."
+        )
+    if getattr(config, "alora_invocation_tokens", None) or config.peft_type == "XLORA":
+        raise InputError(
+            "An aLoRA (alora_invocation_tokens) or X-LoRA acts differently on each token, which headprune cannot "
+            "score. Use an adapter that changes weights, such as plain LoRA."
         )
     return model.get_base_model()
 

@@ -15,8 +15,9 @@ from headprune.artifacts.fingerprints import ADAPTER
 from headprune.errors import InputError
 from headprune.models.declaring import declare_architecture
 from headprune.models.fetching import ARCHITECTURE_KEY, read_origin
+from headprune.models.locating import read_config
 from headprune.models.merging import merged
-from headprune.models.vetting import check_config, check_loaded
+from headprune.models.vetting import check_config, check_loaded, check_unused
 from headprune.tasks import TASKS
 
 
@@ -34,17 +35,23 @@ def _quiet() -> Iterator[None]:
             transformers.logging.enable_progress_bar()
 
 
+def _reason(error: Exception, folder: StrPath) -> str:
+    """A library's message on one line, with the model named as the user did: a fetched folder may be temporary."""
+    return " ".join(str(error).replace(str(folder), read_origin(Path(folder))).split())[:300]
+
+
 @_quiet()
 def load_tokenizer(folder: StrPath) -> PreTrainedTokenizerBase:
+    name = read_origin(Path(folder))
     try:
         tokenizer = AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
     except (ImportError, OSError, TypeError, ValueError) as error:
         raise InputError(
-            f"The tokenizer in {folder} does not load ({' '.join(str(error).split())[:300]}). Install what it needs, "
-            "or save it there again with save_pretrained."
+            f"The tokenizer in {name} does not load ({_reason(error, folder)}). Install what it needs, or save it "
+            "there again with save_pretrained."
         ) from error
     if len(tokenizer) <= len(tokenizer.all_special_tokens):
-        raise InputError(f"{folder} has no tokenizer files. Save the tokenizer there with save_pretrained.")
+        raise InputError(f"{name} has no tokenizer files. Save the tokenizer there with save_pretrained.")
     return tokenizer
 
 
@@ -62,7 +69,9 @@ def load_model(
 
     `labels` names its outputs; a training run may get a new task head.
     """
-    folder, config = Path(folder), AutoConfig.from_pretrained(folder, trust_remote_code=False)
+    folder = Path(folder)
+    name = read_origin(folder)
+    config = _load_config(folder)
     if labels:
         name_outputs(config, labels)
     if for_training:
@@ -83,16 +92,34 @@ def load_model(
             output_loading_info=True,
             **options,
         )
-    except SafetensorError as error:
-        raise InputError(f"The weights in {folder} are damaged ({error}). Copy or download them again.") from error
+    except (SafetensorError, OSError) as error:
+        raise InputError(
+            f"The weights in {name} are damaged or incomplete ({_reason(error, folder)}). Copy or download them again."
+        ) from error
     if paths := getattr(config, ARCHITECTURE_KEY, None):
         declare_architecture(model, **paths)
-    random_parts = {*report["missing_keys"], *(name for name, *_ in report["mismatched_keys"])}
+    random_parts = {*report["missing_keys"], *(key for key, *_ in report["mismatched_keys"])}
     if has_adapter:
-        model, replaced = merged(model, folder / ADAPTER, task, read_origin(folder))
+        model, replaced = merged(model, folder / ADAPTER, task, name)
         random_parts -= replaced
-    check_loaded(model, folder, task, random_parts, set(report["unexpected_keys"]), for_training)
+    unused = set(report["unexpected_keys"])
+    check_loaded(model, name, task, random_parts, unused, for_training)
+    check_unused(model, name, unused, is_retrained=for_training or has_adapter)
     return model.eval().requires_grad_(for_training)
+
+
+def _load_config(folder: Path) -> Any:
+    try:
+        config = AutoConfig.from_pretrained(folder, trust_remote_code=False)
+    except (OSError, ValueError) as error:
+        raise InputError(
+            f"The config.json of {read_origin(folder)} does not load ({_reason(error, folder)}). Use a folder from "
+            "save_pretrained, of a model that needs no code of its own."
+        ) from error
+    # EuroBERT's own code calls the key clf_pooling, which Transformers does not read.
+    if hasattr(config, "clf_pooling") and "classifier_pooling" not in read_config(folder):
+        config.classifier_pooling = config.clf_pooling
+    return config
 
 
 def name_outputs(config: Any, labels: list[str]) -> None:

@@ -17,7 +17,11 @@ from headprune.config.options import Compute, Precision
 from headprune.errors import InputError
 
 _NVIDIA_DEVICE = Path("/dev/nvidia0")
-_OTHER_TORCH = "Install the torch build for your GPU and driver, from pytorch.org/get-started/locally."
+# The newest release, which that site offers first, may be one that headprune does not admit.
+_OTHER_TORCH = (
+    f"Install the build of torch {torch.__version__.partition('+')[0]} for your GPU and driver, from "
+    "pytorch.org/get-started/previous-versions."
+)
 _MOST_TENANTS = 64
 _held_locks: list[FileLock] = []
 

@@ -35,8 +35,8 @@ def label_names_of(folder: Path) -> list[str]:
 
 
 def read_origin(folder: Path) -> str:
-    """The folder, or the Hub id and commit, that a fetched model came from."""
-    return (folder / "ORIGIN").read_text(encoding="utf-8")
+    """The folder, or the Hub id and commit, that a fetched model came from. Any other folder is its own origin."""
+    return (folder / "ORIGIN").read_text(encoding="utf-8") if (folder / "ORIGIN").exists() else str(folder)
 
 
 def gather_model(

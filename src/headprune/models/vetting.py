@@ -1,6 +1,6 @@
 """Refuses checkpoints that would load, but not as the model that was trained."""
 
-from pathlib import Path
+import re
 from typing import Any
 
 from transformers import PreTrainedModel, PreTrainedTokenizerBase
@@ -11,6 +11,16 @@ from headprune.models.families import FAMILIES, family_of
 from headprune.models.fetching import ARCHITECTURE_KEY
 from headprune.models.finite import check_weights
 from headprune.tasks import TASKS, task_of_class
+
+# What older releases stored and now compute, and parts that a stock task head never reads.
+_IDLE = re.compile(
+    r"(^|\.)(pooler|v_head|loss_\w+|criterion)\."
+    r"|(position_ids|token_type_ids|inv_freq|masked_bias|(attn|attention)\.bias|embed_positions\.\w+|class_weights)$"
+)
+_PRETRAINING_HEAD = re.compile(
+    r"(cls|lm_head|embed_out|decoder|(lm|mask|discriminator|generator)_predictions|generator_lm_head"
+    r"|vocab_(transform|layer_norm|projector))\."
+)
 
 
 def check_config(config: Any, task: str, for_training: bool = False) -> None:
@@ -56,7 +66,7 @@ def check_one_label(config: Any, task: str) -> None:
 
 
 def check_loaded(
-    model: PreTrainedModel, folder: Path, task: str, random_parts: set[str], unused: set[str], for_training: bool
+    model: PreTrainedModel, origin: str, task: str, random_parts: set[str], unused: set[str], for_training: bool
 ) -> None:
     """`random_parts` found no weights in the files, and the files' `unused` weights found no place."""
     if for_training:
@@ -64,31 +74,42 @@ def check_loaded(
         random_parts = {name for name in random_parts if name.startswith(inside) and "pooler" not in name}
     for wrapped in sorted(name for name in unused for part in random_parts if name.endswith(f".{part}")):
         raise InputError(
-            f"The weights in {folder.resolve()} have names such as {wrapped}, so they were saved from inside a wrapper "
+            f"The weights in {origin} have names such as {wrapped}, so they were saved from inside a wrapper "
             "(torch.compile adds _orig_mod., DistributedDataParallel module.). Save the unwrapped model."
         )
     if random_parts:
         raise InputError(
-            f"The model in {folder.resolve()} lacks fitting weights for {', '.join(sorted(random_parts)[:3])}, so it "
+            f"The model in {origin} lacks fitting weights for {', '.join(sorted(random_parts)[:3])}, so it "
             f"is not fine-tuned for {task} with these labels. Check the keys model, task and labels, or add finetune."
         )
-    layers = set(layers_of(model))
-    paths = [
-        f"{name}.".removeprefix(f"{model.base_model_prefix}.") for name, each in model.named_modules() if each in layers
-    ]
-    for dropped in sorted(name for name in unused if name.endswith(".weight")):
-        if dropped.removeprefix(f"{model.base_model_prefix}.").startswith(tuple(paths)):
-            raise InputError(
-                f"{folder.resolve()} holds {dropped}, for which {type(model).__name__} has no place, so it would not "
-                "be the model that was trained. Merge any adapter, or use a checkpoint of the plain architecture."
-            )
     if any(weight.is_meta for weight in model.parameters()):
         raise InputError("The model does not fit on the GPUs. Raise compute.gpus, or use bf16 as the precision.")
+
+
+def check_unused(model: PreTrainedModel, origin: str, unused: set[str], is_retrained: bool) -> None:
+    """Refuses weights that found no place. A model that is trained anew may drop whatever lay on top of its layers."""
+    dropped = sorted(name for name in unused if not _IDLE.search(name))
+    if not model.can_generate():
+        dropped = [name for name in dropped if not _PRETRAINING_HEAD.match(name)]
+    if is_retrained:
+        prefix = f"{model.base_model_prefix}."
+        layers = set(layers_of(model))
+        paths = tuple(f"{name}.".removeprefix(prefix) for name, each in model.named_modules() if each in layers)
+        dropped = [name for name in dropped if name.removeprefix(prefix).startswith(paths)]
+    if dropped:
+        # One name for each part, so that a CRF is not hidden behind an LSTM's many weights.
+        parts = {name.partition(".")[0]: name for name in dropped}
+        raise InputError(
+            f"{origin} holds {', '.join(parts.values())}, for which {type(model).__name__} has no place, so it would "
+            "not be the model that was trained. Merge any adapter, use a checkpoint of the plain architecture, or "
+            "delete those weights if no answer depends on them."
+        )
 
 
 def vet(model: PreTrainedModel, tokenizer: PreTrainedTokenizerBase) -> list[str]:
     """The checks that take a moment, for where a model enters. Returns the warnings."""
     check_weights(model)
+    _check_pooling(model)
     embeddings, special = text_config(model).vocab_size, set(tokenizer.all_special_ids)
     # Some tokenizers list a special token, such as an image's, that their text model never meets.
     if len(tokenizer) > embeddings and set(range(embeddings, len(tokenizer))) - special:
@@ -96,12 +117,24 @@ def vet(model: PreTrainedModel, tokenizer: PreTrainedTokenizerBase) -> list[str]
             f"The tokenizer has {len(tokenizer)} tokens, but the model has {embeddings} embeddings. Save the tokenizer "
             "that the model was trained with beside it."
         )
-    names, ids = model.config.id2label or {}, model.config.label2id or {}
-    if any(int(ids.get(name, index)) != index for index, name in names.items()) and len(set(names.values())) == len(
-        names
-    ):
-        return [
-            f"The model's id2label ({', '.join(names[index] for index in sorted(names))}) and label2id ({ids}) "
-            "disagree. id2label is used. If that is the wrong one, list the outputs in order under the key `labels`."
-        ]
-    return []
+    return _check_label_tables(model.config.id2label or {}, model.config.label2id or {})
+
+
+def _check_pooling(model: PreTrainedModel) -> None:
+    """`late` is what Transformers gives a EuroBERT whose own code wrote the key under another name."""
+    trained = getattr(model.config, "clf_pooling", "late")
+    if getattr(model, "classifier_pooling", None) == "late" and trained != "late":
+        raise InputError(
+            f"The model's config has clf_pooling: {trained}, but Transformers reads classifier_pooling, which is late. "
+            "Set both in its config.json to the pooling that it was trained with."
+        )
+
+
+def _check_label_tables(names: dict[int, str], ids: dict[str, int]) -> list[str]:
+    """Refuses two whole orders of the same names: either may be the trained one. A lesser fault gives a warning."""
+    if len(set(names.values())) < len(names) or all(int(ids.get(name, at)) == at for at, name in names.items()):
+        return []
+    fault = f"The model's id2label ({', '.join(names[at] for at in sorted(names))}) and label2id ({ids}) disagree."
+    if {int(ids.get(name, -1)) for name in names.values()} == set(names):
+        raise InputError(f"{fault} Mend the wrong one in its config, or list the outputs in order under `labels`.")
+    return [f"{fault} id2label is used, because label2id does not name each output once."]
