@@ -71,7 +71,8 @@ dependencies:
       - tabulate==0.10.0
       - tokenizers==0.23.3
       - tomlkit==0.15.3
-      - torch==2.13.0
+      - torch==2.13.0; sys_platform != 'darwin'
+      - torch>=2.14,<2.15; sys_platform == 'darwin'
       - tqdm==4.70.2
       - transformers==5.27.1
       - truststore==0.10.5

@@ -27,15 +27,22 @@ def resolved(*arguments: str) -> list[str]:
     return sorted((f"{each['name']}=={each['version'].partition('+')[0]}" for each in packages), key=str.lower)
 
 
+def with_mac_torch(pins: list[str], dependencies: list[str]) -> list[str]:
+    """The pins, where torch's leaves a Mac the range that pyproject.toml gives it."""
+    (for_mac,) = [needed for needed in dependencies if needed.startswith("torch") and "== 'darwin'" in needed]
+    (at,) = [index for index, pin in enumerate(pins) if pin.startswith("torch==")]
+    return [*pins[:at], f"{pins[at]}; sys_platform != 'darwin'", for_mac, *pins[at + 1 :]]
+
+
 def main() -> None:
     project = tomllib.loads((HERE.parent / "pyproject.toml").read_text(encoding="utf-8"))["project"]
     extras = [needed for listed in project["optional-dependencies"].values() for needed in listed]
     lock = HERE / "constraints.txt"
-    pins = resolved(*project["dependencies"], *extras)
+    pins = with_mac_torch(resolved(*project["dependencies"], *extras), project["dependencies"])
     lock.write_text(_LOCK_TITLE + "".join(f"{pin}\n" for pin in pins), encoding="utf-8")
     # Snakemake stays outside the jobs.
     for_jobs = [needed for needed in project["dependencies"] if not needed.startswith("snakemake")]
-    lines = (f"      - {pin}\n" for pin in resolved("--constraint", str(lock), *for_jobs))
+    lines = (f"      - {pin}\n" for pin in with_mac_torch(resolved("--constraint", str(lock), *for_jobs), for_jobs))
     (HERE / "headprune.yaml").write_text(_CONDA_TITLE + "".join(lines), encoding="utf-8")
 
 

@@ -20,3 +20,6 @@ jobs:
           cache: pip
           cache-dependency-path: envs/constraints.txt
       - run: .ci/run
+        env:
+          # pip prefers the locked torch's +cpu build, which spares gigabytes of CUDA libraries.
+          PIP_EXTRA_INDEX_URL: https://download.pytorch.org/whl/cpu
