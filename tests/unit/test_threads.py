@@ -172,3 +172,19 @@ def test_a_replica_that_no_mask_reaches_is_refused():
         replica = model.bert.encoder.layer[0].attention.output.dense._replicate_for_data_parallel()
         with pytest.raises(headprune.InputError, match="DataParallel"):
             in_another_thread(lambda: replica(torch.ones(1, 2, 32)))
+
+
+@pytest.mark.parametrize("auto", [transformers.AutoModelForCausalLM, transformers.AutoModelForSequenceClassification])
+def test_a_thread_that_serves_a_decoder_sees_nothing_of_a_pruner_at_work(monkeypatch, auto):
+    model = tiny_text.model("gpt2", auto=auto, pad_token_id=None, id2label=dict(enumerate(tiny.LABELS)))
+    tokens = torch.tensor([[7, 8, 9, 4, 3, 1]])
+
+    def serve():
+        return model(tokens).logits.tolist(), model.config.pad_token_id
+
+    due = serve()
+    answers = watch(monkeypatch, torch.nn.Embedding, serve)
+    items = tiny_text.examples("gpt2", 4) if model.can_generate() else tiny.examples(4, tiny.TEXTS)
+    headprune.Pruner(model, tiny.tokenizer()).evaluate(GATES, items)
+    assert answers
+    assert answers == [due] * len(answers)

@@ -1,7 +1,7 @@
 """Examples encoded for one model, and padded batches of them for its stock forward pass."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+import copy
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -18,6 +18,7 @@ from headprune.errors import InputError, suggestion
 from headprune.models.anatomy import text_config, usable_positions
 from headprune.models.checkpoints import output_names
 from headprune.models.families import family_of
+from headprune.models.hooks import Hooks
 from headprune.tasks import TASKS
 from headprune.tasks.encoded import Encoded
 
@@ -109,12 +110,12 @@ class Corpus:
         """The stock forward pass, as [slots, labels]."""
         inputs = self.padded(rows, model.device)
         if self._reads_last_token:
-            with _padding_with(text_config(model), self.pad_id):
-                return slots.read(model(**inputs, use_cache=False).logits)
+            return slots.read(_padding_with(model, self.pad_id)(**inputs, use_cache=False).logits)
         if not self.generates:
             return slots.read(model(**inputs).logits)
         # A vocabulary is large, so only the slots reach the output layer.
-        with model.get_output_embeddings().register_forward_pre_hook(lambda _, states: slots.pick(states[0])):
+        with Hooks() as hooks:
+            hooks.before(model.get_output_embeddings(), lambda _, states: slots.pick(states[0]))
             return model(**inputs, use_cache=False).logits.float()
 
 
@@ -142,13 +143,16 @@ def decoder_inputs(model: PreTrainedModel, targets: torch.Tensor) -> torch.Tenso
     return functional.pad(targets[:, :-1], (1, 0), value=model.config.decoder_start_token_id)
 
 
-@contextmanager
-def _padding_with(config: Any, pad_id: int) -> Iterator[None]:
-    own, config.pad_token_id = config.pad_token_id, pad_id
-    try:
-        yield
-    finally:
-        config.pad_token_id = own
+def _padding_with(model: PreTrainedModel, pad_id: int) -> PreTrainedModel:
+    """The same layers under a config with this padding id. Threads that serve the model keep its own."""
+    if text_config(model).pad_token_id == pad_id:
+        return model
+    padding = copy.copy(model)
+    # `device_map` binds a forward to the original.
+    vars(padding).pop("forward", None)
+    padding.config = copy.deepcopy(model.config)
+    text_config(padding).pad_token_id = pad_id
+    return padding
 
 
 def _check_tokens(examples: list[Example], items: list[Encoded], embeddings: int) -> None:
