@@ -8,7 +8,7 @@ from headprune.workflow.commands import arguments, command, memory_mb, prepare_j
 from headprune.workflow.locks import announce
 from headprune.workflow.parts import report_parts
 from headprune.workflow.plan import plan_or_exit
-from headprune.workflow.staleness import rerun_what_is_stale
+from headprune.workflow.staleness import drop_what_was_replaced, rerun_what_is_stale, set_aside_what_is_pending
 from headprune.workflow.status import keep_it_brief
 from headprune.workflow.terminal import final_summary
 
@@ -30,7 +30,7 @@ wildcard_constraints:
     trained="|".join(map(re.escape, plan.options.trained)) or "(?!)",
     budget="|".join(map(re.escape, plan.options.budgets)) or "(?!)",
     exported="|".join(
-        map(re.escape, dict.fromkeys([*RANKINGS, *plan.options.quick, *plan.options.trained, "transferred"]))
+        map(re.escape, dict.fromkeys([*RANKINGS, *plan.options.quick, *plan.options.trained, "transferred", "chosen"]))
     ),
     soft="soft|soft_random",
     penalty=r"[0-9.e+-]+",
@@ -108,7 +108,9 @@ keep_it_brief(workflow, plan)
 
 onstart:
     announce(is_local=not workflow.non_local_exec)
+    set_aside_what_is_pending(plan, workflow)
 
 
 onsuccess:
+    drop_what_was_replaced(plan)
     print(final_summary(plan, workflow))

@@ -20,11 +20,12 @@ from headprune.engines.sliced import SlicedEngine
 from headprune.evaluation.significance import summarise
 from headprune.fitting.compact import best_units
 from headprune.fitting.folds import folds_of
-from headprune.fitting.refits import as_change, cross_validated
-from headprune.games.features import all_features, masked_answers
+from headprune.fitting.refits import as_change
+from headprune.games.features import all_features, masked_answers, stock_logits
 from headprune.games.loading import GameMaker
 from headprune.games.model_game import ModelGame
 from headprune.models.anatomy import neuron_projections, unit_costs
+from headprune.training.refit import refit
 
 FISHER_EXAMPLES = 128
 
@@ -59,7 +60,9 @@ def fisher(dev: ModelGame, test: ModelGame, share: float) -> list[np.ndarray]:
 def refitted_answers(
     dev: ModelGame, test: ModelGame, heads: np.ndarray, neurons: np.ndarray | None
 ) -> list[np.ndarray]:
-    found = cross_validated(dev, all_features(dev, heads[None], neurons)[0], folds_of(dev.groups, seed=0))
+    (features,) = all_features(dev, heads[None], neurons)
+    folds = np.repeat(folds_of(dev.groups, seed=0), [len(gold) for gold in dev.gold])
+    found = refit(features, stock_logits(dev, features), torch.from_numpy(np.concatenate(dev.gold)), folds)
     mask = Mask(heads, dev.identity, neurons=neurons, output=as_change(dev, found.bias, found.weight))
     (answers,) = masked_answers(test, [mask])
     return [answers[row] for row in range(len(answers))]

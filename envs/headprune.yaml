@@ -10,6 +10,7 @@ dependencies:
       - annotated-types==0.8.0
       - anyio==4.16.0
       - backports.zstd==1.9.0
+      - charset-normalizer==3.5.3
       - click==8.5.1
       - colorama==0.4.6
       - contourpy==1.3.3
@@ -80,7 +81,6 @@ dependencies:
       - typing-inspection==0.4.5
       - typing_extensions==4.16.0
       - tzdata==2026.6
-      - webencodings==0.6.1
       - xopen==2.1.0
       - xxhash==4.1.0
       - zlib-ng==1.1.0

@@ -43,7 +43,7 @@ use rule train_control as score_control with:
 
 
 rule choose:
-    """Take the simplest option that is as good as any on held-out dev examples."""
+    """Take the most accurate option on held-out dev examples, or a compact model within the margin of it."""
     input:
         answers=lambda wildcards: plan.options.answer_files(RESULTS, wildcards.lang),
     output:
@@ -56,7 +56,7 @@ rule choose:
         ENVIRONMENT
     params:
         settings=lambda wildcards: plan.settings(
-            "statistics", "metric", "seed", alpha=study.bootstrap.alpha, budgets=plan.options.budgets
+            "statistics", "metric", "margin", "seed", alpha=study.bootstrap.alpha, budgets=plan.options.budgets
         ),
         arguments=arguments(),
     shell:
@@ -92,6 +92,7 @@ rule tabulate_choices:
         transferred=expand(f"{RESULTS}/masks/transferred/{{lang}}.json", lang=study.unlabelled_languages),
     output:
         table=f"{RESULTS}/choices.tsv",
+        by_label=f"{RESULTS}/analyses/by_label.tsv",
         beyond_bias=f"{RESULTS}/analyses/beyond_bias.tsv" if plan.options.given else [],
     log:
         f"{RESULTS}/logs/tabulate_choices.log",

@@ -16,7 +16,8 @@ rule read_train:
         ENVIRONMENT
     params:
         settings=lambda wildcards: plan.data_settings("train", wildcards.lang),
-        arguments=arguments(),
+        # No setting: a language that is added later must not retrain the model for all the others.
+        arguments=arguments(tests=lambda wildcards: plan.tests_after_training(wildcards.lang)),
     shell:
         command("data/read_train")
 
@@ -57,7 +58,7 @@ rule sample_dev:
     conda:
         ENVIRONMENT
     params:
-        settings=lambda wildcards: plan.data_settings("dev", wildcards.lang, "dev_size", "seed"),
+        settings=lambda wildcards: plan.dev_data_settings(wildcards.lang),
         arguments=arguments(),
     shell:
         command("data/sample_dev")
@@ -68,7 +69,7 @@ rule sample_test:
     input:
         names=f"{RESULTS}/labels.json",
         files=lambda wildcards: ancient(plan.files("test", wildcards.lang)),
-        seen=lambda wildcards: plan.seen_examples(wildcards.lang),
+        train=lambda wildcards: plan.trained_on(wildcards.lang),
     output:
         test=f"{RESULTS}/examples/test/{{lang}}.parquet",
     log:

@@ -68,10 +68,10 @@ rule describe_model:
 
 
 rule export_model:
-    """Fold a language's mask into a checkpoint that loads without headprune."""
+    """Write a language's chosen option as a checkpoint that loads without headprune."""
     input:
+        unpack(lambda wildcards: plan.export_inputs(plan.shipped(wildcards.lang), wildcards.lang)),
         checkpoint=plan.checkpoint,
-        mask=lambda wildcards: f"{RESULTS}/masks/{plan.shipped_mask(wildcards.lang)}.json",
     output:
         folder=directory(f"{RESULTS}/export/{{lang}}"),
     log:
@@ -83,7 +83,7 @@ rule export_model:
     resources:
         mem_mb=TO_RUN,
     params:
-        settings=lambda wildcards: plan.settings("masks", "task"),
+        settings=lambda wildcards: plan.export_settings(wildcards.lang),
         arguments=arguments(),
     shell:
         command("model/export_model")

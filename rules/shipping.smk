@@ -2,10 +2,10 @@
 
 
 rule export_onnx:
-    """Export a language's mask of any method or option."""
+    """Export a language's chosen option, or its mask of any method or option."""
     input:
+        unpack(lambda wildcards: plan.export_inputs(wildcards.exported, wildcards.lang)),
         checkpoint=plan.checkpoint,
-        mask=f"{RESULTS}/masks/{{exported}}/{{lang}}.json",
     output:
         folder=directory(f"{RESULTS}/onnx/{{exported}}/{{lang}}"),
     log:
@@ -41,7 +41,7 @@ use rule export_onnx as export_whole with:
 use rule export_onnx as export_compact with:
     input:
         checkpoint=plan.checkpoint,
-        mask=f"{RESULTS}/masks/{{budget}}/{{lang}}.json",
+        masks=[f"{RESULTS}/masks/{{budget}}/{{lang}}.json"],
         text=(
             f"{RESULTS}/examples/dev/{{lang}}.parquet"
             if study.compact and study.compact.vocabulary == "script"
@@ -63,7 +63,7 @@ use rule export_onnx as export_l0 with:
         checkpoint=(
             f"{RESULTS}/l0/{{lang}}/{{penalty}}/checkpoint" if study.l0 and study.l0.train_weights else plan.checkpoint
         ),
-        mask=f"{RESULTS}/l0/{{lang}}/{{penalty}}/mask.json",
+        masks=[f"{RESULTS}/l0/{{lang}}/{{penalty}}/mask.json"],
     output:
         folder=directory(f"{RESULTS}/l0/{{lang}}/{{penalty}}/onnx"),
     log:
@@ -101,4 +101,4 @@ rule evaluate_export:
 
 rule onnx:
     input:
-        [f"{RESULTS}/onnx/{plan.shipped_mask(lang)}" for lang in ALL_LANGUAGES],
+        [f"{RESULTS}/onnx/{plan.shipped(lang)}/{lang}" for lang in ALL_LANGUAGES],

@@ -8,6 +8,7 @@ from typing import Any
 
 from transformers import PreTrainedModel, PreTrainedTokenizerBase
 
+from headprune.artifacts.examples import Example, Examples
 from headprune.artifacts.masks import Mask
 from headprune.artifacts.outcomes import Condition
 from headprune.artifacts.scores import HeadScores
@@ -21,8 +22,10 @@ from headprune.config.options import (
     Shapley,
 )
 from headprune.data.labels import match_labels
+from headprune.data.repeats import repeated_rows, without_rows
+from headprune.data.subsets import dev_subset
 from headprune.errors import InputError, suggestion
-from headprune.evaluation.diagnostics import coverage, unknown_text
+from headprune.evaluation.diagnostics import coverage, lost_text, unknown_text
 from headprune.evaluation.significance import summarise
 from headprune.evaluation.testing import evaluate_masks
 from headprune.games.loading import game_of
@@ -68,6 +71,9 @@ class Pruner:
     Data is a `datasets.Dataset`, a DataFrame, a file's path, or a list of dicts, of paths or of `Example`s. It is used
     whole. `columns` and `label_map` are as in the config's `data`. `language` picks rows where there is a language
     column, and is a translator's target.
+
+    Dev examples that repeat the test data `held_out` are left out. Without it, `evaluate` leaves out the test examples
+    that repeat what this pruner has learnt from.
     """
 
     def __init__(
@@ -84,6 +90,7 @@ class Pruner:
         language: str = "",
         source_language: str = "en",
         prompt: str | None = None,
+        held_out: "Data | None" = None,
     ) -> None:
         model = unwrapped(model)
         task = self._task = _task_of(model)
@@ -109,6 +116,8 @@ class Pruner:
         self._encoding = validated(Encoding, {"task": task.name, **options})
         reading = {"split": "dev", "format": {"columns": columns or {}}, "label_map": label_map or {}}
         self._source = validated(Source, languages | reading)
+        self._held_out = None if held_out is None else self._read(held_out, "test")
+        self._learnt_from: set[Example] = set()
 
     def score(self, dev: Data, method: str = "shapley", **options: Any) -> HeadScores:
         """Score every head. `options` are the keys of the method's block of the config, or else of `shapley`."""
@@ -168,14 +177,32 @@ class Pruner:
             raise InputError("`on` takes a mask that gates only heads, such as Shapley's.")
         return found
 
+    def _read(self, data: Data, split: Split) -> Examples:
+        examples = read_given(data, self._task, self._source.model_copy(update={"split": split}))
+        return examples if self._task.generates else match_labels(examples, output_names(self._model))
+
+    def _dev_examples(self, data: Data) -> Examples:
+        """In the order in which the workflow would take them."""
+        examples = self._read(data, "dev")
+        size = len(examples.items)
+        examples = dev_subset(examples, size, self._seed, test=self._held_out, translates=self._task.translates)
+        self._learnt_from.update(examples.items)
+        return Examples(examples.items, [notice for notice in examples.notices if "dev_size" not in notice])
+
+    def _test_examples(self, data: Data) -> Examples:
+        examples = self._read(data, "test")
+        rows = repeated_rows(examples.items, self._learnt_from, "either_side" if self._task.translates else "text")
+        if len(rows) > len(examples.items) - 2:
+            return Examples(examples.items, [*examples.notices, *(["This is a score on dev data."] if rows else [])])
+        return without_rows(examples, rows, "test examples repeat the dev data (held_out= keeps them out of it)")
+
     @contextmanager
     def _game(self, data: Data, precision: Precision, split: Split = "dev") -> Iterator[ModelGame]:
         model = self._model
-        examples = read_given(data, self._task, self._source.model_copy(update={"split": split}))
-        if not self._task.generates:
-            examples = match_labels(examples, output_names(model))
+        examples = self._dev_examples(data) if split == "dev" else self._test_examples(data)
         corpus = Corpus(model, self._tokenizer, examples.items, self._encoding)
-        for notice in [*examples.notices, *unknown_text(split, coverage(examples, corpus))]:
+        seen = coverage(examples, corpus)
+        for notice in [*examples.notices, *unknown_text(split, seen), *lost_text(split, seen, self._task.per_token)]:
             log.warning("Notice: %s", notice)
         training = [(module, module.training) for module in model.modules()]
         learning = [(weight, weight.requires_grad) for weight in model.parameters()]

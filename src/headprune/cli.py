@@ -44,7 +44,7 @@ def _parser() -> argparse.ArgumentParser:
     check.add_argument("file", nargs="?", help="the study's config")
     check.add_argument("--config", nargs="+", metavar="KEY=VALUE", help="replace values of the config")
     run = commands.add_parser("run", help="run the study in the current folder")
-    export = commands.add_parser("export", help="write checkpoints with their masks folded in")
+    export = commands.add_parser("export", help="write each language's chosen option as a stock checkpoint")
     for each in (run, export):
         each.add_argument("file", help="the study's config")
         each.add_argument("--verbose", action="store_true", help="show all that Snakemake says")

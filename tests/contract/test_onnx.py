@@ -76,11 +76,11 @@ def test_a_word_that_the_cut_tokenizer_pushes_past_the_limit_counts_as_wrong(tmp
     items = [Example(("ba", "de", "ki", "lo"), ("ADJ",) * 4)]
     mask = headprune.Mask(tiny.gates_with(), tiny.full_mask(model).model)
     export_onnx(tiny.model(), own_tokenizer(), mask, encoding, None, tmp_path / "out")
-    reference, own = (Corpus(model, tiny.tokenizer(), items, encoding) for _ in range(2))
+    own = Corpus(model, tiny.tokenizer(), items, encoding)
     expected = tiny.stock_logits(model, items[0]).argmax(-1).tolist()
-    assert Exported(tmp_path / "out", own).answers(reference)[0].tolist() == expected
+    assert Exported(tmp_path / "out", own).answers()[0].tolist() == expected
     shorter = Corpus(model, tiny.tokenizer(), items, encoding.model_copy(update={"max_length": 5}))
-    assert Exported(tmp_path / "out", shorter).answers(reference)[0][3] != reference.gold[0][3]
+    assert Exported(tmp_path / "out", shorter).answers()[0][3] == -1
 
 
 def test_unknown_tokens_are_counted():

@@ -138,3 +138,23 @@ def test_a_refit_is_refused_for_another_output_layer():
 def test_mistakes_are_explained(architecture, option, options, message):
     with pytest.raises(headprune.InputError, match=message):
         headprune.Pruner(tiny.model(architecture), tiny.tokenizer()).fit(tiny.examples(8), option, **options)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("option", OPTIONS)
+def test_a_label_that_dev_lacks_is_still_given(option):
+    model = tiny.planted_model()
+    random = np.random.default_rng(0)
+    said = {word: tiny.LABELS[tiny.stock_logits(model, headprune.Example((word,), ())).argmax()] for word in tiny.WORDS}
+    rare = min(tiny.LABELS, key=list(said.values()).count)
+
+    def sentences(words, count):
+        drawn = [tuple(map(str, random.choice(words, 4))) for _ in range(count)]
+        return [headprune.Example(texts, tuple(said[word] for word in texts)) for texts in drawn]
+
+    dev = sentences([word for word in said if said[word] != rare], 96)
+    test = sentences([word for word in said if said[word] == rare], 48)
+    pruner = headprune.Pruner(model, tiny.tokenizer())
+    gain = pruner.evaluate(pruner.fit(dev, option, **OPTIONS[option]), test)
+    assert gain.baseline > 0.5
+    assert gain.score >= 0.8 * gain.baseline

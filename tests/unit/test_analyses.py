@@ -107,7 +107,8 @@ def test_score_tables_mark_significance_in_text_and_latex():
 
 def test_tables_keep_odd_language_codes_and_defuse_formulas(tmp_path):
     write_table(tmp_path / "t.tsv", pd.DataFrame({"language": ["nan", "001", "=1+1"], "delta": [-1.5, 0, 1]}))
+    assert "\n'=1+1\t" in (tmp_path / "t.tsv").read_text()
     assert read_table(tmp_path / "t.tsv").to_dict("list") == {
-        "language": ["nan", "001", "'=1+1"],
+        "language": ["nan", "001", "=1+1"],
         "delta": [-1.5, 0, 1],
     }

@@ -69,3 +69,26 @@ def test_a_model_in_training_is_left_as_it_was():
 def test_mistakes_are_explained(call, message):
     with pytest.raises(headprune.InputError, match=message):
         call(headprune.Pruner(tiny.model(), tiny.tokenizer()))
+
+
+@pytest.mark.parametrize("metric", ["accuracy", "macro_f1"])
+def test_words_past_the_length_limit_count_as_wrong(metric):
+    model = tiny.planted_model()
+    short = [headprune.Example(tuple(tiny.WORDS[start : start + 6]), ("ADJ",) * 6) for start in range(0, 24, 6)]
+    said = [[tiny.LABELS[index] for index in tiny.stock_logits(model, item).argmax(-1)] for item in short]
+    items = [headprune.Example(item.texts * 2, tuple(tags * 2)) for item, tags in zip(short, said, strict=True)]
+    gain = headprune.Pruner(model, tiny.tokenizer(), metric=metric, max_length=8).evaluate(tiny.gates_with(), items)
+    # Half of each label's words are right, and no answer is wrong.
+    assert gain.score == pytest.approx(1 / 2 if metric == "accuracy" else 2 / 3)
+
+
+def test_a_score_never_counts_what_the_option_was_fitted_to(caplog):
+    model = tiny.planted_model((1, 2))
+    dev, test = (tiny.harmed_by((1, 2), model, 32, seed) for seed in (0, 1))
+    pruner = headprune.Pruner(model, tiny.tokenizer())
+    mask = pruner.fit(dev, "output_layer")
+    assert pruner.evaluate(mask, test + dev[:9]) == pruner.evaluate(mask, test)
+    assert "9 of 41 test examples repeat the dev data" in caplog.text
+    told = headprune.Pruner(model, tiny.tokenizer(), held_out=test).fit(dev + test[:9], "output_layer")
+    assert "9 of 41 dev examples repeat the test data" in caplog.text
+    assert pruner.evaluate(told, test).score == pytest.approx(pruner.evaluate(mask, test).score, abs=0.02)

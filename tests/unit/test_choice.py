@@ -5,21 +5,23 @@ import pytest
 from headprune.artifacts.choices import Choice, DevAnswers, DevScore
 from headprune.artifacts.heads import Layout, ModelIdentity
 from headprune.artifacts.scores import HeadScores
+from headprune.evaluation import choice
 from headprune.evaluation.choice import choose
 from headprune.report.shipping_verdicts import shipping_verdict
 from headprune.report.verdicts import sampling_note
+from headprune.study.schema import Study
 
 ROWS = range(400)
 
 
-def chosen(budgets=None, rows=None, **right):
+def chosen(budgets=None, rows=None, margin=0.02, **right):
     """Each option is right on the rows given for it, and has answered `rows[option]` or all."""
     predicted = {
         option: {row: [int(row not in hits)] for row in (rows or {}).get(option, ROWS)}
         for option, hits in right.items()
     }
     answers = DevAnswers(labels=["a", "b"], groups=list(ROWS), gold=[[0]] * len(ROWS), predicted=predicted)
-    return choose([answers], budgets or {}, "accuracy", 0.05, 0)
+    return choose([answers], budgets or {}, "accuracy", margin, 0.05, 0)
 
 
 def test_the_simplest_option_within_noise_of_the_best_wins():
@@ -39,12 +41,39 @@ def test_a_shapley_mask_must_win_by_more_than_its_optimism():
     assert chosen(unpruned=range(200), shapley=range(20, 260)).chosen == "shapley"
 
 
-def test_the_smallest_model_that_is_as_good_wins_and_scores_are_on_shared_examples():
+def test_the_smallest_model_within_the_margin_wins_and_scores_are_on_shared_examples():
     quarter = range(0, 400, 4)
     right = {"unpruned": range(200), "compact": range(300), "compact_0.5": range(300), "compact_0.1": range(200)}
     budgets = {"compact": 0.25, "compact_0.5": 0.5, "compact_0.1": 0.1}
-    found = chosen(budgets, dict.fromkeys(budgets, quarter), output_layer=[*range(300), 301], **right)
+    settings = {"budgets": budgets, "rows": dict.fromkeys(budgets, quarter), "output_layer": [*range(300), 301]}
+    found = chosen(margin=0.04, **settings, **right)
     assert (found.chosen, found.examples, found.options["output_layer"].score) == ("compact", 100, 0.75)
+    assert found.most_accurate == "output_layer"
+    # By the rule of three, 100 answers that all agree cannot rule out a loss of three points.
+    assert chosen(**settings, **right).chosen == "output_layer"
+
+
+def simulated(option, examples, loss, flips, answered, runs=150):
+    """How often the option is chosen. It mends `flips` of a 75% model's answers, and breaks `flips` + `loss`."""
+    random, wins = np.random.default_rng(0), 0
+    for _ in range(runs):
+        luck = random.random(examples)
+        wrong = {"unpruned": luck < 0.45, "output_layer": luck < 0.25}
+        wrong[option] = (luck >= flips) & (luck < 0.25 + flips + loss)
+        predicted = {name: dict(enumerate(said[:, None].astype(int).tolist())) for name, said in wrong.items()}
+        predicted[option] = dict(list(predicted[option].items())[: int(answered * examples)])
+        answers = DevAnswers(labels=["a", "b"], groups=range(examples), gold=[[0]] * examples, predicted=predicted)
+        budgets = {option: 0.25} if option == "compact" else {}
+        wins += choose([answers], budgets, "accuracy", Study.model_fields["margin"].default, 0.05, 0).chosen == option
+    return wins / runs
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("examples", [300, 512])
+@pytest.mark.parametrize(("option", "flips"), [("compact", 0), ("compact", 0.04), ("tuned_gates", 0.04)])
+def test_a_model_that_is_two_points_worse_is_seldom_chosen(option, flips, examples, monkeypatch):
+    monkeypatch.setattr(choice, "_RESAMPLES", 300)
+    assert simulated(option, examples, loss=0.02, flips=flips, answered=0.25) <= 0.1
 
 
 def test_an_option_without_answers_is_left_out():
@@ -71,10 +100,19 @@ COMPACT = {"option": "compact", "flops": 0.25, "speedup": 3.21, "size": 0.12}
     ],
 )
 def test_verdicts_say_what_to_do(changes, room, headline, words):
-    choice = Choice(chosen="", examples=9, options={"output_bias": DevScore(score=0, highest_gain=room)})
-    found = shipping_verdict(ROW | changes, choice, 0.05)
+    row = ROW | changes
+    made = Choice(chosen=row["option"], examples=9, options={"output_bias": DevScore(score=0, highest_gain=room)})
+    found = shipping_verdict({row["option"]: row}, made, 0.05)
     assert found.headline == headline
     assert words in found.reason
+
+
+def test_a_verdict_sets_a_compact_model_beside_the_most_accurate_option():
+    rows = {"output_layer": ROW, "compact": ROW | COMPACT | {"score": 0.724, "file": "compact/ur"}}
+    options = {"compact": DevScore(score=0, highest_gain=0, highest_loss=0.11)}
+    whole, small = (Choice(chosen=name, examples=9, options=options, most_accurate="output_layer") for name in rows)
+    assert "compact/ur gives 3.2 times the speed for -7.6 points" in shipping_verdict(rows, whole, 0.05).reason
+    assert "is output_layer, which scores 80.0 on test data: the/file" in shipping_verdict(rows, small, 0.05).reason
 
 
 @pytest.mark.parametrize(("lower", "words"), [(-0.036, "up to 3.6 points. Raise shapley.samples"), (-0.002, "enough")])

@@ -10,7 +10,7 @@ from reading import read_examples
 
 from headprune.artifacts.examples import Example, Examples
 from headprune.config.data import Source
-from headprune.data.splits import split_questions, without_seen
+from headprune.data.splits import split_questions
 from headprune.errors import InputError
 
 ENGLISH, GERMAN = ['He said "no", twice.', "NA", "It rains."], ["Er sagte zweimal nein.", "k. A.", "Es regnet."]
@@ -121,12 +121,6 @@ def test_held_out_questions_share_no_paragraph_with_training_or_scoring(tmp_path
     training, held_out, used = ({item.texts[0] for item in part.items} for part in parts)
     assert len(held_out) == 20 - len(training | used) >= 11
     assert not held_out & (training | used)
-
-
-def test_a_test_pair_with_a_seen_sentence_on_either_side_is_left_out():
-    test = Examples([Example((one,), (other,)) for one, other in ("aA", "bB", "cC", "dD")])
-    seen = Examples([Example(("a",), ("X",)), Example(("x",), ("B",))])
-    assert without_seen(test, [seen]).items == test.items[2:]
 
 
 @pytest.mark.parametrize(

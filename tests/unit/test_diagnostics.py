@@ -11,7 +11,6 @@ from headprune.evaluation.diagnostics import (
     dev_far_above_test,
     diagnose,
     lost_text,
-    shared_examples,
 )
 from headprune.evaluation.testing import evaluate
 from headprune.fitting.refits import as_it_is, label_piece
@@ -50,12 +49,6 @@ def test_a_dev_score_far_above_the_test_score_is_a_warning_unless_it_is_noise():
     assert dev_far_above_test(0.85, 0.7, 20, 20) == dev_far_above_test(0.78, 0.75, 9000, 9000) == []
 
 
-def test_shared_premises_are_counted():
-    dev = Examples([Example(("p", "h"), ("neutral",))])
-    test = Examples([Example(("p", "other"), ("neutral",)), Example(("q", "h"), ("neutral",))])
-    assert shared_examples(dev, test)[0].startswith("1 of 2")
-
-
 @pytest.mark.parametrize("word", ["一二", "ba"])
 def test_bare_markers_are_reported_with_the_score_under_the_other_setting(word):
     model = tiny.planted_model()
@@ -85,4 +78,4 @@ def test_bare_markers_are_reported_with_the_score_under_the_other_setting(word):
 def test_words_past_the_length_limit_are_counted_in_a_warning():
     examples = Examples([Example(("ba",) * 20, ("NOUN",) * 20)])
     seen = coverage(examples, tiny.game(tiny.model(), examples.items, max_length=16).corpus)
-    assert "6 words lie past the length limit" in lost_text("dev", seen, per_token=True)[0]
+    assert "6 words count as wrong, since they lie past the length limit" in lost_text("dev", seen, per_token=True)[0]

@@ -31,4 +31,4 @@ def test_the_mask_that_helps_the_left_out_languages_more_is_chosen(source, poole
 
 
 def test_without_a_language_to_judge_on_nothing_is_transferred():
-    assert choose_transfer({}, "accuracy", 0).chosen == "none"
+    assert choose_transfer({}, "accuracy", 0).chosen == "not_compared"

@@ -56,10 +56,14 @@ def test_changing_a_dev_file_reruns_only_its_language(finished, older):
     assert all(job.endswith(":no") for job in jobs - SUMMARIES)
 
 
-def test_changing_a_test_file_rescores_nothing(finished):
+def test_changing_a_test_file_reruns_only_its_language_and_measures_no_head_again(finished):
     path = finished.folder / "data/test-no.tsv"
     path.write_text(path.read_text().replace("ba\t", "de\t"))
-    assert finished.planned() - SUMMARIES == {"sample_test:no", "evaluate:no", "evaluate_options:no", "diagnose:no"}
+    assert all(job.endswith(":no") for job in finished.planned() - SUMMARIES)
+    before = {file: file.read_bytes() for file in finished.results.glob("state/*.npz")}
+    finished.run("results/tiny/scores/shapley/no.parquet")
+    assert before == {file: file.read_bytes() for file in finished.results.glob("state/*.npz")}
+    assert not (finished.results / "report.html").exists()
 
 
 def test_changing_the_selection_recomputes_no_score(finished):

@@ -51,7 +51,7 @@ def study(tmp_path_factory):
 
 def test_no_test_sentence_was_trained_on(study):
     train, test = (Examples.load(study.results / f"examples/{split}/de.parquet").items for split in ("train", "test"))
-    assert len(test) == 25
+    assert (len(train), len(test)) == (25, 30)
     assert not {item.texts for item in train} & {item.texts for item in test}
 
 
@@ -106,4 +106,6 @@ def test_a_new_lambda_is_one_more_training_job_and_frozen_weights_leave_no_check
 
 def test_check_reads_every_source(study):
     output = study.check()
-    assert all(part in output for part in ("de train: 30 rows", "de test: 30 rows read, 25 used", "en trees: 70"))
+    assert all(
+        part in output for part in ("5 of 30 training examples", "de test: 30 rows read, 30 used", "en trees: 70")
+    )

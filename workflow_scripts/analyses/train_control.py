@@ -33,7 +33,8 @@ def main(
     examples, tokenizer = Examples.load(dev).items, load_tokenizer(checkpoint)
     training, held_out = hold_out(group_ids(examples), seed) if answers else (np.arange(len(examples)), None)
     used, device = [examples[row] for row in training], pick_device(compute)
-    model = tuned_model(checkpoint, used, label_names_of(checkpoint), encoding, control, seed, device, state)
+    labels = label_names_of(checkpoint)
+    model = tuned_model(checkpoint, used, labels, encoding, control, seed, device, state, keeps_rare_labels=True)
     if tuned:
         save_checkpoint(model, tokenizer, tuned)
     if answers:

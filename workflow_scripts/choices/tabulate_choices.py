@@ -8,7 +8,7 @@ from headprune.artifacts.masks import Mask
 from headprune.artifacts.outcomes import Outcomes
 from headprune.artifacts.tables import write_table
 from headprune.config.options import Bootstrap
-from headprune.evaluation.choice_tables import Tested, beyond_bias_table, choice_table, transferred_rows
+from headprune.evaluation.choice_tables import Tested, beyond_bias_table, choice_table, label_table, transferred_rows
 from headprune.workflow.jobs import run_job
 
 
@@ -22,6 +22,7 @@ def main(
     bootstrap: Bootstrap,
     seed: int,
     table: Path,
+    by_label: Path,
     beyond_bias: Path | None = None,
     transferred: Sequence[Path] = (),
 ) -> None:
@@ -35,6 +36,7 @@ def main(
         own = next((part for part in parts if part.language == language), None)
         unlabelled += transferred_rows(language, mask.about["from"], own, files, metric, bootstrap, seed)
     write_table(table, choice_table(tested, files, metric, bootstrap, seed, unlabelled))
+    write_table(by_label, label_table(tested, metric))
     if beyond_bias:
         write_table(beyond_bias, beyond_bias_table(tested, metric, bootstrap, seed))
 

@@ -7,8 +7,8 @@ from headprune.workflow.data_steps import announced, read_train
 from headprune.workflow.jobs import run_job
 
 
-def main(source: Source, task: str, train: Path) -> None:
-    announced(read_train(source, task), source).save(train)
+def main(source: Source, task: str, tests: list[Source], train: Path) -> None:
+    announced(read_train(source, task, tests), source).save(train)
 
 
 if __name__ == "__main__":

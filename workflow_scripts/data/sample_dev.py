@@ -8,8 +8,10 @@ from headprune.workflow.data_steps import Twins, announced, sample_dev
 from headprune.workflow.jobs import run_job
 
 
-def main(names: Path, source: Source, task: str, dev_size: int, seed: int, twins: Twins, dev: Path) -> None:
-    sample = sample_dev(source, task, Labels.load(names).names, twins, dev_size, seed)
+def main(
+    names: Path, source: Source, test: Source, task: str, dev_size: int, seed: int, twins: Twins, dev: Path
+) -> None:
+    sample = sample_dev(source, test, task, Labels.load(names).names, twins, dev_size, seed)
     announced(sample.used, source).save(dev)
 
 

@@ -1,6 +1,5 @@
 """Take one language's test examples."""
 
-from collections.abc import Sequence
 from pathlib import Path
 
 from headprune.artifacts.examples import Examples
@@ -19,10 +18,12 @@ def main(
     seed: int,
     twins: Twins,
     test: Path,
-    seen: Sequence[Path] = (),
+    train: Path | None = None,
 ) -> None:
-    labels, avoided = Labels.load(names).names, [Examples.load(path) for path in seen]
-    sample = sample_test(source, task, labels, twins, test_size, carved_size, seed, avoided)
+    labels = Labels.load(names).names
+    sample = sample_test(
+        source, task, labels, twins, test_size, carved_size, seed, Examples.load(train) if train else None
+    )
     announced(sample.used, source).save(test)
 
 

@@ -34,9 +34,9 @@ def main(
         "size": folder_bytes(folder) / folder_bytes(whole),
         "unknown_tokens": unknown_share(own),
     }
-    predicted = {Condition(budget, language, gates.pruned): exported.answers(reference)}
+    predicted = {Condition(budget, language, gates.pruned): exported.answers()}
     about = {"costs": costs, "seconds_per_example": seconds, "bytes": folder_bytes(folder)}
-    Outcomes(language, reference.labels, reference.groups, reference.gold, predicted, about).save(outcomes)
+    Outcomes(language, reference.labels, reference.groups, reference.whole_gold, predicted, about).save(outcomes)
 
 
 if __name__ == "__main__":

@@ -8,8 +8,9 @@ from pydantic import BaseModel
 
 from headprune.artifacts.records import Record
 
-# The masks that a language without labels can get.
-SOURCE, POOLED, NEITHER = "source", "pooled", "none"
+# The masks that a language without labels can get, and why it gets none.
+SOURCE, POOLED = "source", "pooled"
+NEITHER, UNCOMPARED = "none", "not_compared"
 
 
 class DevAnswers(Record):
@@ -22,8 +23,11 @@ class DevAnswers(Record):
     @classmethod
     def of(cls, corpus: Any, predicted: Mapping[str, Mapping[int, np.ndarray]]) -> Self:
         """From the dev subset's `Corpus`, and answers as arrays."""
-        listed = {option: {row: ids.tolist() for row, ids in rows.items()} for option, rows in predicted.items()}
-        gold = [ids.tolist() for ids in corpus.gold]
+        listed = {
+            option: {row: corpus.whole_answer(row, ids).tolist() for row, ids in rows.items()}
+            for option, rows in predicted.items()
+        }
+        gold = [ids.tolist() for ids in corpus.whole_gold]
         return cls(labels=corpus.labels, groups=corpus.groups.tolist(), gold=gold, predicted=listed)
 
     def in_order(self, option: str) -> list[np.ndarray]:
@@ -36,6 +40,8 @@ class DevScore(BaseModel):
     """On the examples that no option was fitted to."""
     highest_gain: float
     """The upper end of its interval, against the unpruned model."""
+    highest_loss: float | None = None
+    """For a compact model: the most that it may lose against the most accurate option, with 95% confidence."""
 
 
 class Choice(Record):
@@ -43,6 +49,8 @@ class Choice(Record):
     examples: int
     """How many dev examples are behind the scores."""
     options: dict[str, DevScore]
+    most_accurate: str | None = None
+    """Among the options of the whole size."""
 
 
 class TransferChoice(Record):

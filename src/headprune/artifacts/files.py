@@ -3,10 +3,12 @@
 import json
 import os
 import shutil
+import subprocess
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from subprocess import DEVNULL, PIPE
 from typing import Any
 
 from headprune.errors import InputError
@@ -42,8 +44,21 @@ def remove(path: Path) -> None:
 
 def remove_partials(path: Path) -> None:
     """Delete what a killed writer of `path` left behind. Only for paths with one writer at a time."""
-    for leftover in path.parent.glob(f".{path.name}.*.partial"):
+    for leftover in path.parent.glob(f".{path.name}.????????.partial"):
         remove(leftover)
+
+
+@contextmanager
+def swept(paths: Sequence[StrPath]) -> Iterator[None]:
+    """Leaves no partial copy of these paths, even if this process is killed while it writes one."""
+    for path in paths:
+        remove_partials(Path(path))
+    stems = [Path(path).with_name(f".{Path(path).name}") for path in paths]
+    # The shell waits for its input to close, which even SIGKILL does. In its own session, it outlives the job's group.
+    script = 'read _; for stem; do rm -rf -- "$stem".????????.partial; done'
+    command = ["/bin/sh", "-c", script, "sh", *map(str, stems)]
+    with subprocess.Popen(command, stdin=PIPE, stdout=DEVNULL, stderr=DEVNULL, start_new_session=True):
+        yield
 
 
 def write_text(path: StrPath, text: str) -> None:

@@ -11,6 +11,7 @@ _TEXT_COLUMNS = (
     "mask_language",
     "method",
     "option",
+    "label",
     "file",
     "transferred",
     "other",
@@ -21,6 +22,7 @@ _TEXT_COLUMNS = (
     "relations",
 )
 _FORMULA_START = re.compile(r"^(?=[=+\-@\t\r].)", re.DOTALL)
+_ESCAPE = re.compile(r"^'(?=[=+\-@\t\r].)", re.DOTALL)
 
 
 def write_table(path: StrPath, table: pd.DataFrame) -> None:
@@ -34,6 +36,8 @@ def read_table(path: StrPath) -> pd.DataFrame:
     table = pd.read_csv(
         path, sep="\t", converters=dict.fromkeys(_TEXT_COLUMNS, str), keep_default_na=False, na_values=[""]
     )
-    # A text column that is empty throughout is read as numbers.
-    text = table.columns.intersection(list(_TEXT_COLUMNS))
-    return table.assign(**{name: table[name].astype(object).fillna("").astype(str) for name in text})
+    for name in table.columns.intersection(list(_TEXT_COLUMNS)):
+        # A text column that is empty throughout is read as numbers.
+        cells = table[name].astype(object).fillna("").astype(str)
+        table[name] = cells.map(lambda cell: _ESCAPE.sub("", cell))
+    return table

@@ -11,7 +11,7 @@ from headprune.data.contents import check_size
 from headprune.data.labels import plain_label
 from headprune.data.records import BATCH_ROWS, named, read_batches
 from headprune.data.table import Table, cell_at
-from headprune.errors import InputError
+from headprune.errors import InputError, NotFoundError
 
 # Only formats that hold nothing but data; other loaders may unpickle.
 LOADERS = ("parquet", "json", "csv", "arrow", "cache")
@@ -92,4 +92,5 @@ def _choose_split(source: Source, present: list[str]) -> str:
     cure = f"Name one in data.splits.{source.split}, or give files in data.{source.split}."
     if source.split == "dev":
         cure += " Or set data.dev_from_test: true to score heads on a part of the test data."
-    raise InputError(f"{source_name(source)}: has no split {' or '.join(wanted)}, only {', '.join(present)}. {cure}")
+    message = f"{source_name(source)}: has no split {' or '.join(wanted)}, only {', '.join(present)}. {cure}"
+    raise NotFoundError(message)

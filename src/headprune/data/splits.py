@@ -1,23 +1,8 @@
-"""Keeping held-out examples apart from those that were used."""
-
-from collections.abc import Sequence
+"""Keeping held-out questions apart from those that were used."""
 
 from headprune.artifacts.examples import Examples
 from headprune.data.subsets import carve, dev_subset
 from headprune.errors import InputError
-
-
-def without_seen(examples: Examples, seen: Sequence[Examples]) -> Examples:
-    """Translation test data without the pairs of which either sentence is in the training or dev data."""
-    known = {text for part in seen for item in part.items for text in (*item.texts, *item.labels)}
-    kept = [item for item in examples.items if known.isdisjoint((*item.texts, *item.labels))]
-    if len(kept) < 2:
-        raise InputError(
-            f"{examples.items[0].origin}: the test sentences are in the training or dev data. Give others."
-        )
-    left_out = len(examples.items) - len(kept)
-    notice = f"Left out {left_out} test pairs that share a sentence with the training or dev data."
-    return Examples(kept, [*examples.notices, notice] if left_out else examples.notices)
 
 
 def split_questions(

@@ -45,16 +45,6 @@ def check_plain(model: PreTrainedModel, corpus: Corpus) -> None:
         )
 
 
-def check_differentiable(model: nn.Module) -> None:
-    """torch's quantised layers pass no gradient on, and say so only in a warning."""
-    for name, module in model.named_modules():
-        if type(module).__module__.startswith("torch.ao.nn.quantized"):
-            raise InputError(
-                f"{name} is quantised and has no gradient. Score with estimator='flip', which needs none, or use the "
-                "model from before it was quantised."
-            )
-
-
 @torch.no_grad()
 def _agrees(model: PreTrainedModel, corpus: Corpus) -> bool:
     with_slots = np.flatnonzero([len(gold) for gold in corpus.gold])

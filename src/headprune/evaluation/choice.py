@@ -1,5 +1,6 @@
 """Chooses among a language's options, on dev examples that they were not fitted to."""
 
+from collections import Counter
 from collections.abc import Collection, Sequence
 
 import numpy as np
@@ -9,7 +10,7 @@ from headprune.artifacts.outcomes import UNPRUNED
 from headprune.config.options import Bootstrap
 from headprune.evaluation.significance import paired_bootstrap
 from headprune.methods.table import METHODS, method_of
-from headprune.metrics.table import METRICS
+from headprune.metrics.table import METRICS, NO_ANSWER
 
 # The intervals that reach one standard error, and 1.645 of them, to each side.
 ONE_ERROR, _ONE_SIDED_95 = 0.3173, 0.1
@@ -29,43 +30,81 @@ class _Comparer:
             for option, by_row in each.predicted.items()
             if by_row
         }
+        # The smallest loss there is: one word or text, with the commonest label that the metric counts.
+        commonest = (np.array([label]) for label, _ in Counter(np.concatenate(first.gold).astype(int)).most_common())
+        losses = (self._metric.tallies([gold, np.array([NO_ANSWER])], [gold, gold], first.labels) for gold in commonest)
+        self._one_loss = next((pair for pair in losses if pair.any()), None)
 
     def gain(self, option: str, over: str, alpha: float, rows: Collection[int] | None = None) -> dict[str, float]:
         """On `rows`, or on all that both have answered."""
+        return self._bootstrap(*self._pairs(option, over, rows), alpha)
+
+    def highest_loss(self, option: str, over: str) -> float:
+        """The most that `option` may lose against `over`, with 95% confidence.
+
+        One lost answer is added to those seen, since a bootstrap of few examples that all agree would claim certainty.
+        """
+        pairs, groups = self._pairs(option, over)
+        if self._one_loss is not None:
+            pairs = np.concatenate([pairs, self._one_loss[None]])
+            groups = np.append(groups, -1)
+        return -self._bootstrap(pairs, groups, _ONE_SIDED_95)["ci_low"]
+
+    def _pairs(self, option: str, over: str, rows: Collection[int] | None = None) -> tuple[np.ndarray, np.ndarray]:
         shared = sorted(rows or self.tallies[option].keys() & self.tallies[over].keys())
         pairs = np.array([[self.tallies[over][row], self.tallies[option][row]] for row in shared], dtype=float)
+        return pairs, self._groups[shared]
+
+    def _bootstrap(self, pairs: np.ndarray, groups: np.ndarray, alpha: float) -> dict[str, float]:
         options = Bootstrap(resamples=_RESAMPLES, alpha=alpha)
-        return paired_bootstrap(pairs, self._groups[shared], self._metric.score, options, self._seed)
+        return paired_bootstrap(pairs, groups, self._metric.score, options, self._seed)
 
 
-def choose(answers: Sequence[DevAnswers], budgets: dict[str, float], metric: str, alpha: float, seed: int) -> Choice:
-    """The simplest option that no other beats by more than a standard error, on the examples that neither has seen.
+def choose(
+    answers: Sequence[DevAnswers], budgets: dict[str, float], metric: str, margin: float, alpha: float, seed: int
+) -> Choice:
+    """The most accurate option, or the smallest compact model that is shown to lose at most `margin` against it.
 
-    `budgets` has the compact models' shares of the FLOPs. A Shapley mask has seen every dev example.
-    Its gain is therefore counted at its lower 95% bound.
+    `budgets` has the compact models' shares of the FLOPs. The burden of proof is always on the challenger, so an option
+    gains nothing from having answered few examples.
     """
-    compare, unpruned = _Comparer(answers, metric, seed), UNPRUNED.method
+    compare = _Comparer(answers, metric, seed)
+    unpruned = UNPRUNED.method
     options = sorted(
         compare.tallies, key=lambda option: (METHODS[method_of(option)].complexity, budgets.get(option, 1))
     )
-    optimism = dict.fromkeys(options, 0.0)
-    for option in options:
-        if "shapley" in (option, METHODS[method_of(option)].builds_on):
-            own = compare.gain("shapley", unpruned, _ONE_SIDED_95)
-            optimism[option] = max(own["delta"] - own["ci_low"], 0)
-
-    def beats(one: str, other: str) -> bool:
-        return compare.gain(one, other, ONE_ERROR)["ci_low"] > optimism[one] - optimism[other]
-
+    optimism = {option: _optimism(option, compare) for option in options}
+    most_accurate = unpruned
+    for option in sorted(options, key=lambda option: -len(compare.tallies[option])):
+        if option in budgets or option == unpruned:
+            continue
+        handicap = optimism[option] - optimism[most_accurate]
+        is_a_gain = compare.gain(option, unpruned, ONE_ERROR)["ci_low"] > optimism[option]
+        is_ahead = compare.gain(option, most_accurate, ONE_ERROR)["delta"] > handicap
+        if is_a_gain and is_ahead and compare.highest_loss(option, most_accurate) + handicap < margin:
+            most_accurate = option
+    losses = {option: compare.highest_loss(option, most_accurate) - optimism[most_accurate] for option in budgets}
+    chosen = most_accurate
+    # Stopping at the first failure keeps a long list of budgets from passing one by luck.
+    for option in sorted(budgets, key=budgets.__getitem__, reverse=True):
+        if losses[option] >= margin or (chosen in budgets and compare.highest_loss(option, chosen) >= margin):
+            break
+        chosen = option
     common = set.intersection(*(set(by_row) for by_row in compare.tallies.values()))
     scores = {
         option: DevScore(
             score=compare.gain(option, unpruned, alpha, common)["score"] - optimism[option],
             highest_gain=compare.gain(option, unpruned, alpha)["ci_high"] - optimism[option],
+            highest_loss=losses.get(option),
         )
         for option in options
     }
-    unbeaten = (option for option in options if not any(beats(other, option) for other in options if other != option))
-    # Comparisons on different examples can run in a circle.
-    chosen = next(unbeaten, max(options, key=lambda option: scores[option].score))
-    return Choice(chosen=chosen, examples=len(common), options=scores)
+    return Choice(chosen=chosen, examples=len(common), options=scores, most_accurate=most_accurate)
+
+
+def _optimism(option: str, compare: _Comparer) -> float:
+    """A Shapley mask has seen every dev example, so its gain is counted at its lower 95% bound."""
+    if "shapley" not in (option, METHODS[method_of(option)].builds_on):
+        return 0.0
+    own = compare.gain("shapley", UNPRUNED.method, _ONE_SIDED_95)
+    return max(own["delta"] - own["ci_low"], 0)

@@ -1,5 +1,6 @@
 """The test results of every option, and what a Shapley mask gains beyond the output bias."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -7,10 +8,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from headprune.artifacts.choices import NEITHER, Choice
+from headprune.artifacts.choices import NEITHER, UNCOMPARED, Choice
 from headprune.artifacts.outcomes import UNPRUNED, Condition, Outcomes
 from headprune.config.options import Bootstrap
 from headprune.evaluation.significance import holm, summarise
+from headprune.metrics.table import NO_ANSWER, entities, tags_of
 
 COLUMNS = ["language", "option", "dev_score", "score", "delta", "ci_low", "ci_high", "p_value", "flops", "chosen"]
 COLUMNS += ["p_holm", "speedup", "size", "unknown_tokens", "dev_examples", "examples", "file", "transferred", "metric"]
@@ -74,7 +76,7 @@ def transferred_rows(
     seed: int,
 ) -> list[dict[str, Any]]:
     """The rows of a language without labels. `origin` says which mask it got; without a test they have no figures."""
-    names = [UNPRUNED.method] if origin == NEITHER else [UNPRUNED.method, "transferred"]
+    names = [UNPRUNED.method] if origin in (NEITHER, UNCOMPARED) else [UNPRUNED.method, "transferred"]
     rows = []
     for option in names:
         row: dict[Any, Any] = {
@@ -93,3 +95,34 @@ def beyond_bias_table(languages: list[Tested], metric: str, options: Bootstrap, 
     """The Shapley mask with a refitted output bias, against the unpruned model with its own."""
     pairs = [_compared(each.outcomes, "shapley_output_bias", over="output_bias") for each in languages]
     return summarise(pairs, metric, options, seed).drop(columns=["method", "pruned", "mask_language"])
+
+
+def label_table(languages: list[Tested], metric: str) -> pd.DataFrame:
+    """F1 and recall on each label or entity type of the test data, for the original model and the chosen option."""
+    rows = []
+    for each in languages:
+        outcomes = _compared(each.outcomes, each.choice.chosen)
+        due, *answers = (_marks(ids, outcomes.labels, metric) for ids in (outcomes.gold, *outcomes.predicted.values()))
+        for label in sorted(due):
+            row: dict[str, Any] = {"language": outcomes.language, "option": each.choice.chosen, "label": label}
+            row["count"] = count = len(due[label])
+            for prefix, said in zip(("baseline_", ""), answers, strict=True):
+                hits = len(said[label] & due[label])
+                row[f"{prefix}f1"] = 2 * hits / (len(said[label]) + count)
+                row[f"{prefix}recall"] = hits / count
+            rows.append(row)
+    columns = ["language", "option", "label", "count", "baseline_f1", "f1", "baseline_recall", "recall"]
+    return pd.DataFrame(rows, columns=columns)
+
+
+def _marks(examples: list[np.ndarray], labels: list[str], metric: str) -> dict[str, set[tuple[int, int, int]]]:
+    """For each label or entity type, where it is given: (example, first word, last word)."""
+    marks = defaultdict(set)
+    for row, ids in enumerate(examples):
+        if metric == "entity_f1":
+            spans = entities(tags_of(ids, labels))
+        else:
+            spans = {(word, word, labels[index]) for word, index in enumerate(ids) if index != NO_ANSWER}
+        for first, last, label in spans:
+            marks[label].add((row, first, last))
+    return marks

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from itertools import starmap
 
 import numpy as np
 from scipy import optimize
@@ -16,7 +17,7 @@ from headprune.artifacts.records import Coverage, Diagnostics
 from headprune.config.options import Encoding
 from headprune.evaluation.testing import answers_under
 from headprune.games.model_game import ModelGame
-from headprune.metrics.table import METRICS
+from headprune.metrics.table import METRICS, NO_ANSWER
 from headprune.models.corpus import Corpus
 from headprune.tasks.tagging import other_label_piece
 
@@ -33,7 +34,7 @@ def coverage(examples: Examples, corpus: Corpus) -> Coverage:
     unknown = -1 if tokenizer.unk_token_id == tokenizer.eos_token_id else tokenizer.unk_token_id
     return Coverage(
         examples=len(corpus),
-        labels=sum(map(len, corpus.gold)),
+        labels=sum(map(len, corpus.whole_gold)),
         tokens=int(corpus.lengths.sum()),
         fingerprint=fingerprint([(item.texts, item.labels) for item in examples.items]),
         unknown=sum(item.tokens.count(unknown) for item in corpus.items),
@@ -46,12 +47,10 @@ def lost_text(split: str, seen: Coverage, per_token: bool) -> list[str]:
     """Warnings about text that was cut or gave no token."""
     warnings = []
     if seen.truncated:
-        what = (
-            "words lie past the length limit and are not scored" if per_token else "texts are cut at the length limit"
-        )
-        warnings.append(f"In the {split} data, {seen.truncated} {what} (max_length).")
+        what = "words count as wrong, since they lie past" if per_token else "texts are cut at"
+        warnings.append(f"In the {split} data, {seen.truncated} {what} the length limit (max_length).")
     if seen.dropped:
-        warnings.append(f"In the {split} data, {seen.dropped} words give the tokenizer no token and are not scored.")
+        warnings.append(f"In the {split} data, {seen.dropped} words give the tokenizer no token, and count as wrong.")
     return warnings
 
 
@@ -62,18 +61,6 @@ def unknown_text(split: str, seen: Coverage) -> list[str]:
     return [
         f"In the {split} data, {seen.unknown / seen.tokens:.0%} of the tokens are unknown to the tokenizer, so the "
         "model cannot read them. Check the file's encoding, and that the model covers this script."
-    ]
-
-
-def shared_examples(dev: Examples, test: Examples) -> list[str]:
-    """A warning if test examples repeat the dev data."""
-    seen = {item.group for item in dev.items}
-    shared = sum(item.group in seen for item in test.items)
-    if not shared:
-        return []
-    return [
-        f"{shared} of {len(test.items)} test examples share their text or premise with a dev example, so they are "
-        "not held out. If they are many, remove them or set data.dev_from_test: true."
     ]
 
 
@@ -91,7 +78,8 @@ def dev_far_above_test(dev: float, test: float, dev_examples: int, test_examples
 def at_chance(predicted: list[np.ndarray], gold: list[np.ndarray], labels: list[str]) -> list[str]:
     """On dev data. Chance is what the same answers would score if dealt out at random."""
     confusion = np.zeros((len(labels), len(labels)))
-    np.add.at(confusion, (np.concatenate(predicted), np.concatenate(gold)), 1)
+    said, due = np.concatenate(predicted), np.concatenate(gold)
+    np.add.at(confusion, (said[said != NO_ANSWER], due[said != NO_ANSWER]), 1)
     total = confusion.sum()
     confusion /= total
     accuracy, chance = np.trace(confusion), confusion.sum(0) @ confusion.sum(1)
@@ -137,26 +125,26 @@ def diagnose(
     seen = {"dev": coverage(dev, corpus), "test": coverage(test, tested.corpus)}
     unreadable = [warning for split in seen for warning in unknown_text(split, seen[split])]
     if not dev_answers:
-        warnings = unreadable + shared_examples(dev, test)
+        warnings = unreadable
         # Cutting running text to a chosen length is the setting's purpose.
         if not encoding.max_length and not encoding.context_length:
             warnings += [warning for split in seen for warning in lost_text(split, seen[split], per_token=False)]
         return Diagnostics(language=outcomes.language, dev=seen["dev"], test=seen["test"], warnings=warnings)
     predicted = dev_answers.in_order(UNPRUNED.method)
     scores = (
-        METRICS[metric].of(predicted, corpus.gold, corpus.labels),
+        METRICS[metric].of(predicted, corpus.whole_gold, corpus.labels),
         METRICS[metric].of(outcomes.predicted[UNPRUNED], outcomes.gold, outcomes.labels),
     )
     warnings = [
         *unreadable,
-        *at_chance(predicted, corpus.gold, corpus.labels),
+        *at_chance(predicted, corpus.whole_gold, corpus.labels),
         *dev_far_above_test(*scores, len(dev.items), len(test.items)),
-        *shared_examples(dev, test),
         *(warning for split in seen for warning in lost_text(split, seen[split], corpus.task.per_token)),
     ]
     if setting := other_label_piece(corpus.items, encoding):
         (other,) = answers_under(tested, [replace(open_mask(tested.identity), label_piece=setting)], store_for(tested))
-        on_dev = METRICS[metric].of(dev_answers.in_order("label_piece"), corpus.gold, corpus.labels)
-        on_test = METRICS[metric].of(other, outcomes.gold, outcomes.labels)
+        on_dev = METRICS[metric].of(dev_answers.in_order("label_piece"), corpus.whole_gold, corpus.labels)
+        whole = list(starmap(tested.corpus.whole_answer, enumerate(other)))
+        on_test = METRICS[metric].of(whole, outcomes.gold, outcomes.labels)
         warnings.append(bare_markers(seen["dev"], encoding.label_piece, setting, scores, (on_dev, on_test)))
     return Diagnostics(language=outcomes.language, dev=seen["dev"], test=seen["test"], warnings=warnings)

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import starmap
 from pathlib import Path
 
 import numpy as np
@@ -99,7 +100,10 @@ def _outcomes(
 ) -> Outcomes:
     cost = {"flops": game.flops - flops, "seconds": time.monotonic() - started}
     about = {"precision": str(game.dtype).removeprefix("torch."), "device": game.device.type, **cost}
-    return Outcomes(language, game.corpus.labels, game.groups, game.gold, predicted, about)
+    corpus = game.corpus
+    whole = {key: list(starmap(corpus.whole_answer, enumerate(answers))) for key, answers in predicted.items()}
+    gold = corpus.whole_gold if corpus.task.per_token else game.gold
+    return Outcomes(language, corpus.labels, game.groups, gold, whole, about)
 
 
 def evaluate_rival(
@@ -108,4 +112,5 @@ def evaluate_rival(
     """Outcomes in which another model's answers take the place of a mask's."""
     outcomes = evaluate_masks(game, language, {}, store)
     (predicted,) = ModelGame(rival, game.corpus, game.dtype, game.batch_tokens).predict(np.ones((1, game.size)))
-    return replace(outcomes, predicted={**outcomes.predicted, Condition(method, language, 0): predicted})
+    whole = list(starmap(game.corpus.whole_answer, enumerate(predicted)))
+    return replace(outcomes, predicted={**outcomes.predicted, Condition(method, language, 0): whole})

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from headprune.artifacts.choices import NEITHER, POOLED, SOURCE, DevAnswers, TransferChoice
+from headprune.artifacts.choices import NEITHER, POOLED, SOURCE, UNCOMPARED, DevAnswers, TransferChoice
 from headprune.artifacts.outcomes import UNPRUNED
 from headprune.config.options import Bootstrap
 from headprune.evaluation.choice import ONE_ERROR
@@ -22,7 +22,9 @@ def choose_transfer(left_out: dict[str, DevAnswers], metric_name: str, seed: int
         found = _mean_gain(list(pairs.values()), np.array(groups), metric, seed)
         if found["ci_low"] > 0:
             helping[mask] = found["delta"]
-    return TransferChoice(chosen=max(helping, key=helping.__getitem__, default=NEITHER), gains=gains)
+    return TransferChoice(
+        chosen=max(helping, key=helping.__getitem__, default=NEITHER if gains else UNCOMPARED), gains=gains
+    )
 
 
 def _paired_tallies(answers: DevAnswers, mask: str, metric: Metric) -> np.ndarray:

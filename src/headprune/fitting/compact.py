@@ -14,7 +14,7 @@ from headprune.engines.fidelity import check_plain
 from headprune.engines.sliced import SlicedEngine
 from headprune.errors import InputError
 from headprune.fitting.folds import hold_out, shuffled_batches
-from headprune.fitting.refits import as_change
+from headprune.fitting.refits import as_change, with_rare_labels
 from headprune.fitting.tuned_gates import BATCH, GATE_RANGE
 from headprune.games.features import masked_answers
 from headprune.games.method_input import Fitted, MethodInput
@@ -44,6 +44,8 @@ def compact(given: MethodInput) -> Fitted:
     if len(options.flops) > 1:
         raise InputError("flops: one fit takes one budget. Fit once for each.")
     training, held_out = hold_out(game.groups, given.seed)
+    game, made_up = with_rare_labels(game, training, given.seed)
+    training = np.append(training, made_up)
     learner, sizes = Shrinker(game), [len(game.gold[row]) for row in held_out]
     answers = torch.zeros(sum(sizes), dtype=torch.int32)
     saved = TrainingState(given.state, {**learner.tensors, "answers": answers}, learner.optimizer)
@@ -58,6 +60,7 @@ def compact(given: MethodInput) -> Fitted:
                 answers[:] = torch.from_numpy(np.concatenate([found[row] for row in held_out]))
             saved.save_if_due(finished, finished=finished == len(steps))
             bar.update()
+    given.game.flops = game.flops
     by_row = zip(held_out.tolist(), answers.split(sizes), strict=True)
     return Fitted(learner.mask(), {row: said.numpy() for row, said in by_row})
 
@@ -112,7 +115,7 @@ class Shrinker:
         slots = game.corpus.slots(rows, game.device)
         with torch.enable_grad(), changed_output(game.model, self._weight, self._bias):
             logits = self._engine.logits(game.corpus, rows, slots, *self._split(self._gates))
-            check_finite(logits, "compact model's logits", "Training diverged. Lower compact's learning rates.")
+            check_finite(logits, "compact model's logits")
             (functional.cross_entropy(logits, slots.gold, reduction="sum") / self._mean_slots).backward()
         with torch.no_grad():
             # Gate × gradient is, to first order, what the loss would lose without the unit.

@@ -13,10 +13,13 @@ from headprune.games.features import all_features, stock_logits
 from headprune.games.method_input import Fitted, MethodInput
 from headprune.games.model_game import ModelGame
 from headprune.models.anatomy import output_layer, weight_fingerprints
+from headprune.tasks.encoded import Encoded
 from headprune.tasks.tagging import other_label_piece
-from headprune.training.refit import Refit, refit
+from headprune.training.rare_labels import MADE_PER_LABEL, made_up_examples
+from headprune.training.refit import refit
 
 _FEATURES: WeakKeyDictionary[ModelGame, dict[bytes, Tensor]] = WeakKeyDictionary()
+_MADE_UP: WeakKeyDictionary[ModelGame, list[Encoded]] = WeakKeyDictionary()
 
 
 def as_it_is(given: MethodInput) -> Fitted:
@@ -43,11 +46,10 @@ def whole_output_layer(given: MethodInput) -> Fitted:
     return _refitted(given, with_weight=True)
 
 
-def cross_validated(game: ModelGame, features: Tensor, folds: np.ndarray, with_weight: bool = True) -> Refit:
-    """Refits on `features` [slots, features] of all the game's examples. `folds` has a number for each example."""
-    slot_folds = np.repeat(folds, [len(gold) for gold in game.gold])
-    gold = torch.from_numpy(np.concatenate(game.gold))
-    return refit(features if with_weight else features[:, :0], stock_logits(game, features), gold, slot_folds)
+def with_rare_labels(game: ModelGame, rows: np.ndarray, seed: int) -> tuple[ModelGame, np.ndarray]:
+    """The game with made-up examples after its own, for a fit on `rows`, and the rows of those examples."""
+    made = made_up_examples(game.model, game.corpus, rows, seed)
+    return game.on_items([*game.corpus.items, *made]), len(game.corpus) + np.arange(len(made))
 
 
 def by_example(game: ModelGame, logits: Tensor) -> dict[int, np.ndarray]:
@@ -82,8 +84,21 @@ def _gates(given: MethodInput) -> np.ndarray:
 
 def _refitted(given: MethodInput, with_weight: bool) -> Fitted:
     game, gates = given.game, _gates(given)
-    found = cross_validated(game, features_under(game, gates), folds_of(game.groups, given.seed), with_weight)
+    if game not in _MADE_UP:
+        _MADE_UP[game] = made_up_examples(game.model, game.corpus, np.arange(len(game.corpus)), given.seed)
+    features = features_under(game, gates)
+    gold = np.concatenate(game.gold)
+    folds = np.repeat(folds_of(game.groups, given.seed), [len(ids) for ids in game.gold])
+    slots = len(gold)
+    if _MADE_UP[game]:
+        made = game.on_items(_MADE_UP[game])
+        # Together, a label's made-up examples weigh as much as a typical label's real ones.
+        copies = max(1, round(np.median(np.unique(gold, return_counts=True)[1]) / MADE_PER_LABEL))
+        features = torch.cat([features, features_under(made, gates).repeat(copies, 1)])
+        gold = np.concatenate([gold, *made.gold * copies])
+        folds = np.pad(folds, (0, len(gold) - slots), constant_values=-1)
+    logits = stock_logits(game, features)
+    found = refit(features if with_weight else features[:, :0], logits, torch.from_numpy(gold), folds)
     change = as_change(game, found.bias, found.weight if with_weight else None)
-    return Fitted(
-        Mask(gates, game.identity, {"penalty": found.penalty}, output=change), by_example(game, found.held_out)
-    )
+    mask = Mask(gates, game.identity, {"penalty": found.penalty}, output=change)
+    return Fitted(mask, by_example(game, found.held_out[:slots]))

@@ -9,6 +9,7 @@ import torch
 from headprune.artifacts.masks import Mask
 from headprune.config.fitting import TunedGates
 from headprune.fitting.folds import hold_out, shuffled_batches
+from headprune.fitting.refits import with_rare_labels
 from headprune.games.features import masked_answers
 from headprune.games.method_input import Fitted, MethodInput
 from headprune.games.model_game import ModelGame
@@ -24,9 +25,12 @@ def tuned_gates(given: MethodInput) -> Fitted:
     game = given.game
     options: TunedGates = given.options
     training, held_out = hold_out(game.groups, given.seed)
-    batches = list(islice(shuffled_batches(training, BATCH, Stream.GATE_TRAINING.random(given.seed)), options.steps))
+    extended, made_up = with_rare_labels(game, training, given.seed)
+    random = Stream.GATE_TRAINING.random(given.seed)
+    batches = list(islice(shuffled_batches(np.append(training, made_up), BATCH, random), options.steps))
     rates = options.learning_rate * (1 - np.arange(options.steps) / options.steps)
-    mask = Mask(train_gates(game, np.arange(game.size), batches, rates.tolist(), GATE_RANGE), game.identity)
+    mask = Mask(train_gates(extended, np.arange(game.size), batches, rates.tolist(), GATE_RANGE), game.identity)
+    game.flops = extended.flops
     return Fitted(mask, masked_answers(game, [mask], held_out)[0])
 
 

@@ -13,7 +13,7 @@ from torch.nn import functional
 from transformers import PreTrainedModel
 
 from headprune.engines.batching import length_sorted_batches, token_budget
-from headprune.engines.fidelity import check_differentiable, packed_fault
+from headprune.engines.fidelity import packed_fault
 from headprune.engines.hooked import HookedEngine
 from headprune.engines.packed import PackedEngine
 from headprune.games.game import Chooser, Objective
@@ -22,8 +22,9 @@ from headprune.metrics.table import METRICS
 from headprune.models.anatomy import identity_of
 from headprune.models.corpus import Corpus, Slots
 from headprune.models.devices import is_out_of_memory
-from headprune.models.finite import check_finite
+from headprune.models.finite import check_differentiable, check_finite
 from headprune.runtime.progress import progress
+from headprune.tasks.encoded import Encoded
 
 Result = TypeVar("Result")
 # From logits [slots, labels] to numbers that add up to the objective.
@@ -80,6 +81,14 @@ class ModelGame:
         other, corpus = copy.copy(self), self.corpus
         encoding = corpus.encoding.model_copy(update={"label_piece": setting})
         other.corpus = Corpus(self.model, corpus.tokenizer, corpus.examples, encoding)
+        return other
+
+    def on_items(self, items: list[Encoded]) -> "ModelGame":
+        """The same classifier and engine, on other encoded examples."""
+        other = copy.copy(self)
+        other.corpus = self.corpus.of_items(items)
+        other.groups = other.corpus.groups
+        other.denominators = np.array([self._denominator(gold) for gold in other.gold], dtype=float)
         return other
 
     def count(self, flops: int) -> None:

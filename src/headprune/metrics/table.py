@@ -9,6 +9,8 @@ import numpy as np
 from headprune.errors import InputError
 from headprune.metrics import text
 
+# The label id of a word that never reached the model. It counts as wrong.
+NO_ANSWER = -1
 _ENTITY_TAG = re.compile(r"(?:([BIESLUMW])(?:[-_](.+))?|O)", re.IGNORECASE)
 
 
@@ -47,7 +49,8 @@ def _accuracy_tally(predicted: np.ndarray, gold: np.ndarray, _: list[str]) -> np
 
 
 def _class_tally(predicted: np.ndarray, gold: np.ndarray, labels: list[str]) -> np.ndarray:
-    hits, said, true = (np.bincount(ids, minlength=len(labels)) for ids in (gold[predicted == gold], predicted, gold))
+    kinds = gold[predicted == gold], predicted[predicted != NO_ANSWER], gold
+    hits, said, true = (np.bincount(ids, minlength=len(labels)) for ids in kinds)
     return np.stack([2 * hits, said + true], axis=1).ravel()
 
 
@@ -58,11 +61,16 @@ def _mean_over_classes(counts: np.ndarray) -> np.ndarray:
 
 
 def _entity_tally(predicted: np.ndarray, gold: np.ndarray, labels: list[str]) -> np.ndarray:
-    said, true = (_entities([labels[index] for index in ids]) for ids in (predicted, gold))
+    said, true = (entities(tags_of(ids, labels)) for ids in (predicted, gold))
     return np.array([2 * len(said & true), len(said) + len(true)])
 
 
-def _entities(tags: list[str]) -> set[tuple[int, int, str]]:
+def tags_of(ids: np.ndarray, labels: list[str]) -> list[str]:
+    """The entity tags behind label ids. A word without an answer is in no entity."""
+    return ["O" if index == NO_ANSWER else labels[index] for index in ids]
+
+
+def entities(tags: list[str]) -> set[tuple[int, int, str]]:
     """(first word, last word, type), read leniently as conlleval does: a stray I- starts an entity."""
     spans: list[tuple[int, int, str]] = []
     open_type = None

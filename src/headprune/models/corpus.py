@@ -15,6 +15,7 @@ from transformers import PreTrainedModel, PreTrainedTokenizerBase
 from headprune.artifacts.examples import Example
 from headprune.config.options import Encoding
 from headprune.errors import InputError, suggestion
+from headprune.metrics.table import NO_ANSWER
 from headprune.models.anatomy import text_config, usable_positions
 from headprune.models.checkpoints import output_names
 from headprune.models.families import family_of
@@ -69,6 +70,15 @@ class Corpus:
             last = max((place for place, token in enumerate(item.tokens) if token != self.pad_id), default=0)
             self.items[row] = replace(item, slots=[last])
 
+    def of_items(self, items: list[Encoded]) -> "Corpus":
+        """A corpus for the same classifier, of examples that are already encoded. Each is a group of its own."""
+        other = copy.copy(self)
+        other.items = items
+        other.gold = [np.array(self._due(item), dtype=np.int64) for item in items]
+        other.lengths = np.array([len(item.tokens) for item in items])
+        other.groups = np.arange(len(items))
+        return other
+
     def __len__(self) -> int:
         return len(self.items)
 
@@ -82,6 +92,21 @@ class Corpus:
         positions = np.array([slot for row in rows for slot in self.items[row].slots], dtype=np.int64)
         gold = np.concatenate([self.gold[row] for row in rows])
         return Slots(*(torch.from_numpy(array).to(device) for array in (owners, positions, gold)))
+
+    @property
+    def whole_gold(self) -> list[np.ndarray]:
+        """Like `gold`, but with the tags of words that have no token or lie past the length limit."""
+        if not self.task.per_token:
+            return self.gold
+        return [np.array([self.labels.index(tag) for tag in example.labels]) for example in self.examples]
+
+    def whole_answer(self, row: int, answer: np.ndarray) -> np.ndarray:
+        """An example's answer at its slots, laid out as `whole_gold`. The lost words get `NO_ANSWER`."""
+        if not self.task.per_token:
+            return answer
+        whole = np.full(len(self.examples[row].labels), NO_ANSWER, np.int32)
+        whole[self.items[row].words] = answer
+        return whole
 
     def padded(self, rows: Sequence[int] | np.ndarray, device: torch.device) -> dict[str, torch.Tensor]:
         """The stock forward pass's inputs, each [examples, tokens]."""

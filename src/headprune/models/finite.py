@@ -20,3 +20,13 @@ def check_weights(model: nn.Module) -> None:
         if weight.is_floating_point() and weight.numel():
             cure = "Its training diverged or its file is damaged: use another checkpoint."
             check_finite(torch.stack(weight.detach().aminmax()), f"model's weights in {name}", cure)
+
+
+def check_differentiable(model: nn.Module) -> None:
+    """torch's quantised layers pass no gradient on, and say so only in a warning."""
+    for name, module in model.named_modules():
+        if type(module).__module__.startswith("torch.ao.nn.quantized"):
+            raise InputError(
+                f"{name} is quantised and has no gradient. Score with estimator='flip', which needs none, or use the "
+                "model from before it was quantised."
+            )

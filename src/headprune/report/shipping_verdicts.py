@@ -7,7 +7,7 @@ from typing import Any
 
 import pandas as pd
 
-from headprune.artifacts.choices import NEITHER, SOURCE, Choice
+from headprune.artifacts.choices import NEITHER, SOURCE, UNCOMPARED, Choice
 from headprune.artifacts.outcomes import UNPRUNED
 from headprune.methods.table import METHODS, method_of
 from headprune.report.verdicts import HARMFUL, WORTHWHILE, Verdict
@@ -26,7 +26,10 @@ def shipping_verdicts(table: pd.DataFrame, choices: Sequence[Path], alpha: float
     """From choices.tsv, and each language's file in choices/."""
     rows = table[table["chosen"]].to_dict("records")
     labelled = zip((row for row in rows if not row["transferred"]), choices, strict=True)
-    verdicts = [shipping_verdict(row, Choice.load(path), alpha) for row, path in labelled]
+    verdicts = []
+    for row, path in labelled:
+        own = table[table["language"] == row["language"]].to_dict("records")
+        verdicts.append(shipping_verdict({each["option"]: each for each in own}, Choice.load(path), alpha))
     return verdicts + [transfer_verdict(row, alpha) for row in rows if row["transferred"]]
 
 
@@ -34,20 +37,44 @@ def transfer_verdict(row: dict[Any, Any], alpha: float) -> Verdict:
     """For a language without labels."""
     language = row["language"]
     if row["transferred"] == NEITHER:
-        return Verdict(language, KEEP, "It has no labels, and no transferred mask helped the labelled languages.")
+        return Verdict(language, KEEP, "It has no labels, and no transferred mask clearly helped those that have.")
+    if row["transferred"] == UNCOMPARED:
+        return Verdict(language, KEEP, "It has no labels, and the labelled languages are too few to try a mask on.")
     mask = "the source language's mask" if row["transferred"] == SOURCE else "the pooled mask"
-    origin = f"It has no labels, and gets {mask}, which helped the labelled languages when each was left out."
+    origin = f"It has no labels, and gets {mask}, which helped left-out labelled languages on average."
     if pd.isna(row["score"]):
         return Verdict(language, UNTESTED, f"{origin} Its file is {row['file']}.")
     found = _tested_verdict(row, alpha)
     return replace(found, reason=f"{origin} {found.reason}")
 
 
-def shipping_verdict(row: dict[Any, Any], choice: Choice, alpha: float) -> Verdict:
-    """From the chosen row of choices.tsv. The test only confirms the choice or not; it never picks another option."""
-    if row["option"] == UNPRUNED.method:
-        return Verdict(row["language"], KEEP, f"It scores {100 * row['score']:.1f}. {_room_on_dev(choice)}")
-    return _tested_verdict(row, alpha)
+def shipping_verdict(rows: dict[str, dict[Any, Any]], choice: Choice, alpha: float) -> Verdict:
+    """From one language's rows of choices.tsv, by option. The test confirms the choice or not, and picks no other."""
+    chosen = rows[choice.chosen]
+    if choice.chosen == UNPRUNED.method:
+        found = Verdict(chosen["language"], KEEP, f"It scores {100 * chosen['score']:.1f}. {_room_on_dev(choice)}")
+    else:
+        found = _tested_verdict(chosen, alpha)
+    best = rows[choice.most_accurate or choice.chosen]
+    sentences = [found.reason]
+    if best is not chosen:
+        sentences.append(
+            f"The most accurate option of the whole size on dev data is {best['option']}, which scores "
+            f"{100 * best['score']:.1f} on test data: {best['file']}."
+        )
+    for option, row in rows.items():
+        if method_of(option) == "compact" and row["flops"] < chosen["flops"]:
+            sentences.append(_trade(row, chosen, choice.options[option].highest_loss or 0))
+    return replace(found, reason=" ".join(sentences))
+
+
+def _trade(row: dict[Any, Any], chosen: dict[Any, Any], highest_loss: float) -> str:
+    """Offers a smaller model that was not shown to be within the margin."""
+    return (
+        f"As a trade, {row['file']} gives {row['speedup'] / chosen['speedup']:.1f} times the speed for "
+        f"{100 * (row['score'] - chosen['score']):+.1f} points on test data; on dev data it could lose up to "
+        f"{100 * highest_loss:.1f}."
+    )
 
 
 def _tested_verdict(row: dict[Any, Any], alpha: float) -> Verdict:
@@ -62,7 +89,7 @@ def _tested_verdict(row: dict[Any, Any], alpha: float) -> Verdict:
         cost = f"It is {row['speedup']:.1f} times as fast, at {row['size']:.0%} of the size."
     use = f"Use {row['file']}."
     if option == "label_piece":
-        use = f"Use {row['file']}, or change label_piece and run again: the other options then build on it."
+        use = f"Use {row['file']} with the other label_piece. Set that and run again, for the others to build on it."
     if delta > 0 and row["p_holm"] < alpha:
         return Verdict(language, f"Ship {option}", f"{change} {cost} {use}", "good")
     if delta < 0 and row["p_value"] < alpha:
@@ -77,9 +104,9 @@ def _tested_verdict(row: dict[Any, Any], alpha: float) -> Verdict:
 def _room_on_dev(choice: Choice) -> str:
     room = max(option.highest_gain for option in choice.options.values())
     if room < WORTHWHILE:
-        return "No option did better on held-out dev examples, and they were enough to rule out a gain of a point."
+        return "The held-out dev examples were enough to rule out a gain of a point from any option."
     return (
-        f"No option did clearly better on held-out dev examples, but they were too few to rule out a gain of "
+        f"No option proved better on held-out dev examples, but they were too few to rule out a gain of "
         f"{100 * room:.1f} points. Raise dev_size, with more labelled examples if it already takes all."
     )
 

@@ -23,6 +23,7 @@ class Stream(IntEnum):
     GUIDED_FLIPS = 12
     SELECTION_ORDER = 13
     SWAPS = 14
+    MADE_UP = 15
 
     def random(self, seed: int, *rounds: int) -> np.random.Generator:
         """This stream's generator. `rounds` picks one of any number of independent ones."""

@@ -31,21 +31,17 @@ class Exported:
         inputs = self.corpus.padded(rows, _CPU)
         return self._session.run(["logits"], {name: inputs[name].numpy() for name in self._names})[0]
 
-    def answers(self, reference: Corpus) -> list[np.ndarray]:
-        """Label ids at the slots of `reference`. A word that only this model's tokenizer loses counts as wrong."""
+    def answers(self) -> list[np.ndarray]:
+        """Each example's label ids. A word that this model's tokenizer loses has no answer."""
         corpus = self.corpus
-        found = [((gold + 1) % len(corpus.labels)).astype(np.int32) for gold in reference.gold]
+        found = {}
         with progress("running the exported model", len(corpus), "example") as bar:
             for rows in length_sorted_batches(corpus.lengths, _BATCH_TOKENS, padded=True):
                 labels = corpus.slots(rows, _CPU).read(torch.from_numpy(self.logits(rows))).argmax(-1)
                 for row, said in zip(rows, labels.split([len(corpus.gold[row]) for row in rows]), strict=True):
-                    own, due = corpus.items[row].words, reference.items[row].words
-                    if corpus.task.per_token:
-                        found[row][np.isin(due, own)] = said.numpy()[np.isin(own, due)]
-                    else:
-                        found[row] = said.int().numpy()
+                    found[row] = corpus.whole_answer(row, said.int().numpy())
                 bar.update(len(rows))
-        return found
+        return [found[row] for row in range(len(corpus))]
 
 
 def seconds_per_example(models: list[Exported]) -> np.ndarray:

@@ -103,7 +103,9 @@ class Study(MethodOptions):
     seed: int = Field(default=0, ge=0)
     """Seeds subsets, fine-tuning, sampling and the bootstrap."""
     export: MaskName | None = None
-    """The method or option whose masks the targets `export` and `onnx` take. Null is Shapley, or the first method."""
+    """What the targets `export` and `onnx` take. Null is the chosen option; for generated text, the main method."""
+    margin: float = Field(default=0.02, ge=0, lt=1)
+    """The most that a compact model may lose and still be [chosen](options.md#the-choice). 0.02 is two points."""
     shapley: Shapley = Shapley()
     selection: Selection = Selection()
     bootstrap: Bootstrap = Bootstrap()
@@ -273,7 +275,7 @@ class Study(MethodOptions):
 
     @property
     def main_method(self) -> str:
-        """The method whose masks get a verdict and are exported."""
+        """The method whose masks get a verdict."""
         return "shapley" if "shapley" in self.methods else self.methods[0]
 
     @property

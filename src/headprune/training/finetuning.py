@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+import numpy as np
 import torch
 from transformers import PreTrainedModel
 
@@ -19,6 +20,7 @@ from headprune.models.vetting import vet
 from headprune.tasks import TASKS
 from headprune.training.hard_concrete import HardConcrete
 from headprune.training.loop import train
+from headprune.training.rare_labels import made_up_examples
 
 
 def tuned_model(
@@ -30,13 +32,20 @@ def tuned_model(
     seed: int,
     device: torch.device,
     state_folder: Path,
+    keeps_rare_labels: bool = False,
 ) -> PreTrainedModel:
-    """The model in `folder`, trained on `examples`. A run that was killed or is finished is taken up from its state."""
+    """The model in `folder`, trained on `examples`. A run that was killed or is finished is taken up from its state.
+
+    `keeps_rare_labels` is for a model that already does the task, and meets only a few examples.
+    """
     torch.manual_seed(seed)
     model = load_model(folder, encoding.task, labels, for_training=True).to(device)
     tokenizer = load_tokenizer(folder)
     vet(model, tokenizer)
     corpus = Corpus(model, tokenizer, examples, encoding)
+    if keeps_rare_labels:
+        made_up = made_up_examples(model.eval(), corpus, np.arange(len(corpus)), seed)
+        corpus = corpus.of_items([*corpus.items, *made_up])
     key = fingerprint(ALGORITHMS["finetune"], model_fingerprint(folder), corpus.as_state_key(), labels, options, seed)
     train(model, corpus, options, seed, state_folder / f"finetune-{key}.pt")
     return model

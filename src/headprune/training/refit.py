@@ -24,7 +24,8 @@ class Refit(NamedTuple):
 
 
 def refit(features: Tensor, logits: Tensor, gold: Tensor, folds: np.ndarray) -> Refit:
-    """`features` is [slots, features], with no columns for the bias alone. `folds` has a number for each slot.
+    """`features` is [slots, features], with no columns for the bias alone. `folds` has a number for each slot,
+    which is negative for one that is never held out.
 
     The penalty is the last one that lowers the cross-validated loss, going from strong to weak.
     """
@@ -34,7 +35,8 @@ def refit(features: Tensor, logits: Tensor, gold: Tensor, folds: np.ndarray) -> 
     # A ridge is the same in any rotation, and on the principal axes the search converges in a few steps.
     spread, axes = torch.linalg.eigh((design.T @ design).double())
     design, curvature = design @ axes.float(), _CURVATURE * spread.clamp(min=0).float()
-    tests = [torch.from_numpy(folds == fold) for fold in np.unique(folds)]
+    tests = [torch.from_numpy(folds == fold) for fold in np.unique(folds[folds >= 0])]
+    is_real = torch.from_numpy(folds >= 0)
     parts = [(design[~test], logits[~test], gold[~test]) for test in tests]
     changes = [torch.zeros(design.shape[1], logits.shape[1]) for _ in tests]
     lowest, chosen, start, held_out = np.inf, _PENALTIES[0], changes[0], logits
@@ -43,7 +45,7 @@ def refit(features: Tensor, logits: Tensor, gold: Tensor, folds: np.ndarray) -> 
         predicted = logits.clone()
         for test, change in zip(tests, changes, strict=True):
             predicted[test] += design[test] @ change
-        loss = float(functional.cross_entropy(predicted, gold))
+        loss = float(functional.cross_entropy(predicted[is_real], gold[is_real]))
         if loss >= lowest:
             break
         lowest, chosen, start, held_out = loss, penalty, torch.stack(changes).mean(0), predicted

@@ -14,7 +14,7 @@ from headprune.config.options import Precision
 from headprune.data.labels import match_labels
 from headprune.data.trees import read_trees
 from headprune.errors import InputError
-from headprune.evaluation.diagnostics import coverage, shared_examples, unknown_text
+from headprune.evaluation.diagnostics import coverage, unknown_text
 from headprune.games.loading import GameMaker, game_of
 from headprune.metrics.text import check_identifiable
 from headprune.models.anatomy import layout_of
@@ -33,7 +33,10 @@ from headprune.workflow.terminal import stray_notice
 def check_study(plan: Plan) -> list[str]:
     """Print the findings. Returns the problems of every language, so that one bad file does not hide the next."""
     study, problems = plan.study, []
-    training = {each: read_train(plan.sources["train", each], study.task) for each in study.training_languages}
+    training = {
+        each: read_train(plan.sources["train", each], study.task, plan.tests_after_training(each))
+        for each in study.training_languages
+    }
     loaded, labels = _load(plan, training[study.source_language] if study.finetune else None)
     corpora: dict[tuple[str, str], Corpus] = {}
 
@@ -46,11 +49,9 @@ def check_study(plan: Plan) -> list[str]:
         show("train", language, Sample(match_labels(examples, labels) if labels else examples, len(examples.items)))
     for language in study.languages:
         try:
-            dev, test = _samples(plan, language, labels, training.get(language))
+            dev, test = _samples(plan, language, labels)
             show("dev", language, dev)
             show("test", language, test)
-            for warning in shared_examples(dev.used, test.used):
-                print(f"  Warning: {warning}")
             _check_questions(plan, language, dev.used)
         except InputError as error:
             problems.append(str(error))
@@ -60,7 +61,7 @@ def check_study(plan: Plan) -> list[str]:
                 show(
                     "test",
                     language,
-                    sample_test(source, study.task, labels, plan.twins, study.test_size, None, study.seed, []),
+                    sample_test(source, study.task, labels, plan.twins, study.test_size, None, study.seed, None),
                 )
             else:
                 print(f"\n{language}: has no test data of its own, so it gets a transferred mask and no test.")
@@ -108,12 +109,11 @@ def _load(plan: Plan, train: Examples | None) -> tuple[GameMaker, list[str]]:
     return loaded, labels
 
 
-def _samples(plan: Plan, language: str, labels: list[str], train: Examples | None) -> tuple[Sample, Sample]:
+def _samples(plan: Plan, language: str, labels: list[str]) -> tuple[Sample, Sample]:
     study, twins = plan.study, plan.twins
-    dev = sample_dev(plan.sources["dev", language], study.task, labels, twins, study.dev_size, study.seed)
-    seen = [each for split, each in (("dev", dev.used), ("train", train)) if each and split in plan.seen_splits]
     source = plan.sources["test", language]
-    return dev, sample_test(source, study.task, labels, twins, study.test_size, plan.carved_size, study.seed, seen)
+    dev = sample_dev(plan.sources["dev", language], source, study.task, labels, twins, study.dev_size, study.seed)
+    return dev, sample_test(source, study.task, labels, twins, study.test_size, plan.carved_size, study.seed, None)
 
 
 def _check_questions(plan: Plan, language: str, scored: Examples) -> None:

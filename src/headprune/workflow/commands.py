@@ -14,7 +14,8 @@ from typing import Any
 
 from snakemake.ioutils import flatten
 
-from headprune.artifacts.fingerprints import canonical_json, fingerprint
+from headprune.artifacts.fingerprints import fingerprint
+from headprune.workflow.jobs import as_argument
 from headprune.workflow.plan import Plan
 
 _MB_BESIDE_THE_MODEL = 4000
@@ -41,7 +42,7 @@ def arguments(**values: Any) -> Callable[..., str]:
         named |= {name: value(wildcards) if callable(value) else value for name, value in values.items()}
         unwatched = set(flatten([input.get(name, []) for name in _UNWATCHED_INPUTS]))
         named |= {"all_inputs": [file for file in input if file not in unwatched], "all_outputs": list(output)}
-        return canonical_json(named | {name: files for name, files in (*input.items(), *output.items()) if files})
+        return as_argument(named | {name: files for name, files in (*input.items(), *output.items()) if files})
 
     return derive
 
@@ -67,7 +68,7 @@ def prepare_jobs(plan: Plan, workflow: Any) -> None:
     )
     # A job in a conda environment cannot look these up.
     runtime["versions"] = {name: version(name) for name in ("headprune", "snakemake")}
-    os.environ["HEADPRUNE_RUNTIME"] = canonical_json(runtime)
+    os.environ["HEADPRUNE_RUNTIME"] = as_argument(runtime)
     os.environ["HEADPRUNE_SCRIPTS"] = str(Path(workflow.basedir, "workflow_scripts"))
     os.environ["HEADPRUNE_PYTHON"] = sys.executable
     os.environ["HEADPRUNE_PATH"] = os.environ.get("PYTHONPATH", "")

@@ -2,15 +2,17 @@
 
 import logging
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from headprune.artifacts.examples import Examples
+from headprune.artifacts.examples import Example, Examples
 from headprune.config.data import Source
 from headprune.data.labels import label_names, match_labels
-from headprune.data.splits import split_questions, without_seen
+from headprune.data.repeats import Match, repeated_rows, without_rows
+from headprune.data.splits import split_questions
 from headprune.data.subsets import capped, carve, dev_subset
-from headprune.errors import InputError
+from headprune.errors import InputError, NotFoundError
 from headprune.metrics.table import check_labels
 from headprune.models.fetching import label_names_of
 from headprune.tasks import QUESTION_ANSWERING, TASKS
@@ -27,8 +29,20 @@ class Sample(NamedTuple):
     """How many examples the source holds."""
 
 
-def read_train(source: Source, task: str) -> Examples:
-    return TASKS[task].read(source)
+def read_train(source: Source, task: str, tests: Sequence[Source]) -> Examples:
+    """The training examples, without those that repeat an example of one of the `tests`."""
+    examples = TASKS[task].read(source)
+    held_out: list[Example] = []
+    for test in tests:
+        # That language's own job reports a faulty file, without stopping the others.
+        with suppress(InputError):
+            held_out += TASKS[task].read(test).items
+    rows = repeated_rows(examples.items, held_out, _match(task))
+    return without_rows(examples, rows, "training examples repeat the test data")
+
+
+def _match(task: str) -> Match:
+    return "either_side" if TASKS[task].translates else "text"
 
 
 def name_labels(model: Path, train: Examples | None, given: list[str] | None, entities: bool) -> list[str]:
@@ -49,10 +63,20 @@ def name_labels(model: Path, train: Examples | None, given: list[str] | None, en
     return names
 
 
-def sample_dev(source: Source, task: str, labels: list[str], twins: Twins, size: int, seed: int) -> Sample:
-    """The examples that heads are scored on. Test data gives them only under data.dev_from_test."""
+def sample_dev(
+    source: Source, test: Source, task: str, labels: list[str], twins: Twins, size: int, seed: int
+) -> Sample:
+    """The examples that heads are scored on, none of which repeats the `test` data that they will be judged by."""
     examples = _read_language(source, task, labels, twins)
-    used = carve(examples, size, seed)[0] if source.split == "test" else dev_subset(examples, size, seed)
+    row = TASKS[task]
+    if source.split == "test":
+        used = carve(examples, size, seed, every_label=not row.generates)[0]
+    else:
+        held_out = None
+        # A Hub data set may lack the split, which only the test itself needs.
+        with suppress(NotFoundError):
+            held_out = row.read(test)
+        used = dev_subset(examples, size, seed, test=held_out, translates=row.translates, every_label=not row.generates)
     return Sample(used, len(examples.items))
 
 
@@ -64,12 +88,17 @@ def sample_test(
     size: int | None,
     carved_size: int | None,
     seed: int,
-    seen: Sequence[Examples],
+    train: Examples | None,
 ) -> Sample:
-    """The examples that masks are tested on: none that was carved out for scoring, or shares a text with `seen`."""
+    """The examples that masks are tested on: none that was carved out for scoring, or that the model was trained on.
+
+    Training leaves out what the tests hold at that time, so `train` only matters to test data that came later.
+    """
     examples = _read_language(source, task, labels, twins)
-    rest = carve(examples, carved_size, seed)[1] if carved_size else examples
-    return Sample(capped(without_seen(rest, seen) if seen else rest, size, seed), len(examples.items))
+    rest = carve(examples, carved_size, seed, not TASKS[task].generates)[1] if carved_size else examples
+    rows = repeated_rows(rest.items, train.items if train else [], _match(task))
+    reason = "test examples repeat what the model was trained on (--forcerun read_train trains it without them)"
+    return Sample(capped(without_rows(rest, rows, reason), size, seed), len(examples.items))
 
 
 def sample_questions(

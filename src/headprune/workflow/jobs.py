@@ -6,12 +6,34 @@ import logging
 import os
 import sys
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any, get_type_hints
 
 from pydantic import TypeAdapter
 
+from headprune.artifacts.files import write_text
+from headprune.artifacts.fingerprints import canonical_json, fingerprint
 from headprune.errors import InputError
 from headprune.runtime.progress import BRIEF
+
+# Linux allows 128 KB for one argument, and a job's whole command is one.
+_LONGEST_ARGUMENT = 16_000
+
+
+def as_argument(values: dict[str, Any]) -> str:
+    """JSON for a job's command line. A long one goes to a file that is named after its content, as `@PATH`."""
+    text = canonical_json(values)
+    if len(text) <= _LONGEST_ARGUMENT:
+        return text
+    path = Path(".snakemake/headprune/arguments", f"{fingerprint(text)}.json")
+    if not path.exists():
+        write_text(path, text)
+    return f"@{path}"
+
+
+def from_argument(argument: str) -> dict[str, Any]:
+    """The values behind the result of `as_argument`."""
+    return json.loads(Path(argument[1:]).read_bytes() if argument.startswith("@") else argument)
 
 
 def run_job(main: Callable[..., None]) -> None:
@@ -24,7 +46,7 @@ def run_job(main: Callable[..., None]) -> None:
     gc.enable()
     given: dict[str, Any] = {}
     for argument in sys.argv[1:]:
-        given |= json.loads(argument)
+        given |= from_argument(argument)
     # The job's log file gets both streams, and the terminal only standard error.
     details, warnings = (
         logging.StreamHandler(sys.stdout if BRIEF in os.environ else sys.stderr),

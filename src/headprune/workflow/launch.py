@@ -2,20 +2,21 @@
 
 import errno
 import gc
-import json
 import os
 import runpy
 import sys
 from pathlib import Path
 
+from headprune.artifacts.files import swept
 from headprune.artifacts.fingerprints import file_fingerprint
 from headprune.runtime.progress import BRIEF
+from headprune.workflow.jobs import from_argument
 from headprune.workflow.locks import announce
 from headprune.workflow.provenance import JobRecord
 
 
 def main(script: str, runtime_text: str, arguments_text: str, settings: str) -> None:
-    runtime, arguments = json.loads(runtime_text), json.loads(arguments_text)
+    runtime, arguments = from_argument(runtime_text), from_argument(arguments_text)
     record, inputs = JobRecord(Path(runtime["state"]), arguments["all_outputs"]), arguments["all_inputs"]
     command = [file_fingerprint(Path(script)), arguments, settings, runtime["twins"]]
     if not runtime["is_forced"] and record.restore(command, inputs):
@@ -26,7 +27,8 @@ def main(script: str, runtime_text: str, arguments_text: str, settings: str) -> 
         return
     announce(is_local=True)
     record.forget()
-    runpy.run_path(script, run_name="__main__")
+    with swept(arguments["all_outputs"]):
+        runpy.run_path(script, run_name="__main__")
     record.write(settings, command, inputs)
 
 

@@ -36,6 +36,12 @@ class Options:
             files.append(f"{results}/analyses/control/{language}.parquet")
         return files
 
+    def candidates(self, results: str, language: str) -> dict[str, Any]:
+        """The inputs of a job that exports whichever option was chosen."""
+        masks = [f"{results}/masks/{name}/{language}.json" for name in (*self.hooked, *self.budgets)]
+        tuned = f"{results}/control/{language}" if language in self._controlled else []
+        return {"choice": f"{results}/choices/{language}.json", "masks": masks, "tuned": tuned}
+
     @property
     def files(self) -> dict[str, str]:
         """What to use for each option, inside the study's results."""
@@ -45,4 +51,6 @@ class Options:
             "transferred": "masks/transferred/{lang}.json",
         }
         files |= {name: f"masks/{name}/{{lang}}.json" for name in self.hooked}
+        # That option changes how the logits are read, and nothing in the model.
+        files["label_piece"] = self._checkpoint
         return files | {name: f"{name}/{{lang}}" for name in self.budgets}

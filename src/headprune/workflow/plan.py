@@ -5,8 +5,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from headprune.artifacts.fingerprints import canonical_json
 from headprune.artifacts.versions import ALGORITHMS
+from headprune.config.data import Source
 from headprune.config.options import Encoding
 from headprune.data.contents import MAX_BYTES
 from headprune.errors import InputError
@@ -14,6 +14,7 @@ from headprune.methods.table import METHODS, method_of
 from headprune.models.locating import ADAPTER_CONFIG, OWN_FILES, base_of, matches, own_files
 from headprune.study.loading import load_study
 from headprune.study.schema import Study
+from headprune.workflow.jobs import as_argument
 from headprune.workflow.options import Options
 from headprune.workflow.sources import files_of, study_sources, twins
 from headprune.workflow.watching import MEMORY, watch
@@ -33,10 +34,6 @@ class Plan:
         self.carved_size = study.dev_size if study.data.dev_from_test else None
         self.sources = study_sources(study, self._bases)
         self.twins = twins(self.sources)
-        # What a translation test must share no sentence with.
-        self.seen_splits: list[str] = []
-        if study.task_row.translates:
-            self.seen_splits = ["dev", "train"] if study.l0 else ["dev"]
         self.options = Options(study)
         self.tested_unlabelled = [each for each in study.unlabelled_languages if ("test", each) in self.sources]
         # Those that a transferred mask is judged on. The source's own mask has seen its dev examples.
@@ -47,9 +44,7 @@ class Plan:
 
     def settings(self, stage: str, *keys: str, **extra: Any) -> str:
         """All that decides a job's results, besides its input files. The job reruns when this text changes."""
-        return canonical_json(
-            {"algorithm": ALGORITHMS[stage], **{key: getattr(self.study, key) for key in keys}, **extra}
-        )
+        return as_argument({"algorithm": ALGORITHMS[stage], **{key: getattr(self.study, key) for key in keys}, **extra})
 
     def unweighted_encoding(self, language: str, task: str | None = None) -> Encoding:
         """Label weights only steer the scoring of heads, so a change of metric must not retrain the model."""
@@ -75,6 +70,11 @@ class Plan:
         """For a job that reads a source."""
         source, content = self.sources[purpose, language], self.content(purpose, language)
         return self.settings("data", "task", *keys, source=source, content=content, **extra)
+
+    def dev_data_settings(self, language: str) -> str:
+        """For the job that draws the dev subset, and keeps the test's texts out of it."""
+        test = {"test": self.sources["test", language], "test_content": self.content("test", language)}
+        return self.data_settings("dev", language, "dev_size", "seed", **test)
 
     def dev_settings(self, stage: str, language: str, *keys: str, task: str | None = None, **extra: Any) -> str:
         """For a job that runs the model on dev data."""
@@ -108,7 +108,7 @@ class Plan:
     def control_settings(self, language: str) -> str:
         """For a job that fine-tunes on the dev subset."""
         encoding = self.unweighted_encoding(language)
-        return self.settings("finetune", "seed", encoding=encoding, control=self.study.analyses.control)
+        return self.settings("options", "seed", encoding=encoding, control=self.study.analyses.control)
 
     def ranking_for(self, option: str, language: str) -> list[str] | str:
         """The scores that the option's row starts from, if any."""
@@ -122,11 +122,18 @@ class Plan:
         files += [f"{method}/{study.source_language}" for method in study.methods if study.analyses.zero_shot]
         return [f"{self.results}/masks/{file}.json" for file in files]
 
-    def shipped_mask(self, language: str) -> str:
-        """The mask that the targets `export` and `onnx` take, as `METHOD/LANG`."""
+    def shipped(self, language: str) -> str:
+        """The method or option that the targets `export` and `onnx` take, or `chosen`."""
         study = self.study
-        method = "transferred" if language in study.unlabelled_languages else study.export or study.main_method
-        return f"{method}/{language}"
+        if language in study.unlabelled_languages:
+            return "transferred"
+        return study.export or (study.main_method if study.generates else "chosen")
+
+    def export_inputs(self, shipped: str, language: str) -> dict[str, Any]:
+        """The files behind an export of a method, an option or `chosen`."""
+        if shipped == "chosen":
+            return self.options.candidates(self.results, language)
+        return {"masks": [f"{self.results}/masks/{shipped}/{language}.json"]}
 
     def of_others(self, pattern: str, language: str) -> list[str]:
         """The files, with `{lang}` in their path inside the results, of all labelled languages but this one."""
@@ -136,9 +143,19 @@ class Plan:
         count = self.study.shapley.shards
         return [f"{self.results}/shards/{language}/{index}.npz" for index in range(count) if count > 1]
 
-    def seen_examples(self, language: str) -> list[str]:
-        """The files of examples that a language's test must share no sentence with."""
-        return [f"{self.results}/examples/{split}/{language}.parquet" for split in self.seen_splits]
+    def training_language(self, language: str) -> str:
+        """The language whose training data the model that is tested on `language` has learnt from."""
+        return language if self.study.task_row.translates else self.study.source_language
+
+    def trained_on(self, language: str) -> list[str] | str:
+        """The file of that training data, if the study trains."""
+        own = self.training_language(language)
+        return f"{self.results}/examples/train/{own}.parquet" if own in self.study.training_languages else []
+
+    def tests_after_training(self, language: str) -> list[Source]:
+        """The test data of the models that learn from a language's training data."""
+        tested = [each for purpose, each in self.sources if purpose == "test"]
+        return [self.sources["test", each] for each in tested if self.training_language(each) == language]
 
     def language_reading(self, read_language: str) -> str:
         """A language of the study whose examples give the encoder text in `read_language`."""

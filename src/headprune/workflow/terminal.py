@@ -19,7 +19,7 @@ def final_summary(plan: Plan, workflow: Any) -> str:
     elif "summarise" in rules and plan.study.generates:
         lines += _masks_to_ship(plan)
     exports = [job for job in workflow.dag.jobs if job.rule.name in ("export_model", "export_onnx")]
-    lines += sorted(f"Export:  {job.output.folder}, from {job.input.mask}" for job in exports)
+    lines += sorted(f"Export:  {job.output.folder}, from {_exported(job.input)}" for job in exports)
     lines += stray_notice(plan)
     files = {
         "write_report": ("Report:", "report.html"),
@@ -44,6 +44,12 @@ def stray_notice(plan: Plan) -> list[str]:
 
 
 # Below, imports are late because pandas would slow every dry run.
+
+
+def _exported(inputs: Any) -> str:
+    from headprune.artifacts.choices import Choice
+
+    return f"the chosen option, {Choice.load(inputs.choice).chosen}" if inputs.get("choice") else inputs.masks[0]
 
 
 def _gains(plan: Plan, with_bias: bool) -> list[str]:

@@ -1,0 +1,98 @@
+"""Made-up inputs to which the original model gives the labels that dev data says little about.
+
+A fit keeps only what it sees. So tokens of dev examples are swapped, along the gradient, until the model gives such a
+label, and every fit learns these model-labelled inputs beside the real ones.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+import torch
+from torch import Tensor
+from transformers import PreTrainedModel
+
+from headprune.models.corpus import Corpus
+from headprune.models.finite import check_differentiable
+from headprune.models.hooks import Hooks
+from headprune.runtime.streams import Stream
+from headprune.tasks.encoded import Encoded
+
+# A label that dev lacks gets this many inputs, and fewer the nearer it comes to having enough examples.
+MADE_PER_LABEL = 12
+_ENOUGH_EXAMPLES = 8
+_SEARCHED_TOGETHER = 64
+_MOST_SWAPS = 10
+# Each swap draws from this many of the most promising tokens, so that the examples differ.
+_CANDIDATES = 12
+_CONFIDENT_LOG_ODDS = 1.0
+
+
+def made_up_examples(model: PreTrainedModel, corpus: Corpus, rows: np.ndarray, seed: int) -> list[Encoded]:
+    """Inputs with one label each, for the labels that are rare among the examples `rows` of a classifier's corpus."""
+    random = Stream.MADE_UP.random(seed)
+    counts = np.bincount(np.concatenate([corpus.gold[row] for row in rows]), minlength=len(corpus.labels))
+    # Where all labels have few examples, none is at a disadvantage.
+    enough = min(_ENOUGH_EXAMPLES, np.median(counts[counts > 0]))
+    wanted = (MADE_PER_LABEL * (1 - counts / enough)).clip(0).astype(int)
+    usable = sorted((corpus.items[row] for row in rows if len(corpus.gold[row])), key=lambda item: len(item.tokens))
+    items = []
+    for label in np.repeat(corpus.labels, wanted).tolist():
+        # Short examples need the fewest swaps.
+        item = usable[random.integers(len(usable) // 2 + 1)]
+        items.append(replace(item, slots=[int(random.choice(item.slots))], labels=[label]))
+    starts = range(0, len(items), _SEARCHED_TOGETHER)
+    return [item for at in starts for item in _search(model, corpus, items[at : at + _SEARCHED_TOGETHER], random)]
+
+
+def _search(model: PreTrainedModel, corpus: Corpus, items: list[Encoded], random: np.random.Generator) -> list[Encoded]:
+    """Keeps each swap that raises an input's label, and returns the inputs that end up with it."""
+    check_differentiable(model)
+    lengths = model.get_input_embeddings().weight.norm(dim=1).clamp(min=1e-6)
+    odds, is_given, gradients = _measure(model, corpus.of_items(items))
+    for _ in range(_MOST_SWAPS):
+        unsure = np.flatnonzero(odds < _CONFIDENT_LOG_ODDS)
+        if not len(unsure):
+            break
+        part = corpus.of_items([items[row] for row in unsure])
+        tried = _swapped(model, part, [gradients[row] for row in unsure], lengths, random)
+        for row, item, *found in zip(unsure, tried, *_measure(model, corpus.of_items(tried)), strict=True):
+            if found[0] > odds[row]:
+                items[row] = item
+                odds[row], is_given[row], gradients[row] = found
+    return [item for item, is_kept in zip(items, is_given, strict=True) if is_kept]
+
+
+def _measure(model: PreTrainedModel, corpus: Corpus) -> tuple[np.ndarray, np.ndarray, list[Tensor]]:
+    """For each example: its label's log-odds, whether the model gives it, and their gradient [tokens, embedding]."""
+    rows = np.arange(len(corpus))
+    slots = corpus.slots(rows, model.device)
+    embedded: list[Tensor] = []
+    with Hooks() as hooks, torch.enable_grad():
+        hooks.after(model.get_input_embeddings(), lambda _, __, output: embedded.append(output.requires_grad_()))
+        logits = corpus.slot_logits(model, rows, slots)
+        others = logits.scatter(1, slots.gold[:, None], -torch.inf)
+        odds = logits.gather(1, slots.gold[:, None])[:, 0] - others.logsumexp(1)
+        (gradient,) = torch.autograd.grad(odds.sum(), embedded[0])
+    by_example = [each[:length] for each, length in zip(gradient, corpus.lengths, strict=True)]
+    return odds.detach().cpu().numpy(), (logits.argmax(-1) == slots.gold).cpu().numpy(), by_example
+
+
+def _swapped(
+    model: PreTrainedModel, corpus: Corpus, gradients: list[Tensor], lengths: Tensor, random: np.random.Generator
+) -> list[Encoded]:
+    """Each example with one token that matters replaced by one whose embedding points along the gradient."""
+    special = corpus.tokenizer.all_special_ids
+    places = []
+    for item, gradient in zip(corpus.items, gradients, strict=True):
+        chances = gradient.norm(dim=1).double().cpu().numpy() * ~np.isin(item.tokens, special) + 1e-30
+        places.append(random.choice(len(chances), p=chances / chances.sum()))
+    directions = torch.stack([gradient[place] for gradient, place in zip(gradients, places, strict=True)])
+    promise = directions @ model.get_input_embeddings().weight.T / lengths  # [examples, vocabulary]
+    promise[:, special] = -torch.inf
+    candidates = promise.topk(min(_CANDIDATES, len(lengths) // 8)).indices.tolist()
+    swapped = []
+    for item, place, best in zip(corpus.items, places, candidates, strict=True):
+        tokens = list(item.tokens)
+        tokens[place] = int(random.choice(best))
+        swapped.append(replace(item, tokens=tokens))
+    return swapped
