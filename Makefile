@@ -40,8 +40,7 @@ results/udpos/checkpoint:
 	$(BIN)/headprune run examples/udpos.yaml $@ --config 'data={folder: "$(UDPOS)"}' 'languages=[zh]'
 
 docs: install
-	$(BIN)/python -m headprune.study.reference > docs/configuration.md
-	$(BIN)/python -m headprune.models.reference docs/limits.md
+	$(BIN)/python -m headprune.config.reference docs
 	$(BIN)/snakemake results/demo/summary.tsv --rulegraph | dot -Tsvg -Grankdir=LR > docs/rulegraph.svg
 
 # Pins the newest versions that pyproject.toml allows.

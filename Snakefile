@@ -3,13 +3,13 @@
 import re
 from pathlib import Path
 
-from headprune.methods.table import METHODS, RANKINGS, method_of
-from headprune.workflow.commands import arguments, command, memory_mb, prepare_jobs
+from headprune.scoring.methods import METHODS, RANKINGS
+from headprune.workflow.commands import arguments, command, complete_rules, memory_mb, prepare_jobs
 from headprune.workflow.locks import announce
-from headprune.workflow.parts import report_parts
+from headprune.workflow.plan import report_parts
 from headprune.workflow.plan import plan_or_exit
 from headprune.workflow.staleness import drop_what_was_replaced, rerun_what_is_stale, set_aside_what_is_pending
-from headprune.workflow.status import keep_it_brief
+from headprune.workflow.terminal import keep_it_brief
 from headprune.workflow.terminal import final_summary
 
 plan = plan_or_exit(workflow.overwrite_configfiles, workflow.config_settings.config, Path(workflow.basedir))
@@ -17,9 +17,10 @@ prepare_jobs(plan, workflow)
 study = plan.study
 RESULTS = plan.results
 ALL_LANGUAGES = [*study.languages, *study.unlabelled_languages]
-ENVIRONMENT = str(Path(workflow.basedir, "envs", "headprune.yaml"))
 # Weights that are stored in 16 bits double in fp32. Training adds gradients and Adam's two moments.
-TO_RUN, TO_TRAIN = memory_mb(8000, copies=3), memory_mb(16000, copies=10)
+TO_LOAD = memory_mb(8000, copies=3)
+TO_RUN = {"gpu": study.compute.gpus, "mem_mb": TO_LOAD}
+TO_TRAIN = {"gpu": study.compute.gpus, "mem_mb": memory_mb(16000, copies=10)}
 
 
 wildcard_constraints:
@@ -30,7 +31,12 @@ wildcard_constraints:
     trained="|".join(map(re.escape, plan.options.trained)) or "(?!)",
     budget="|".join(map(re.escape, plan.options.budgets)) or "(?!)",
     exported="|".join(
-        map(re.escape, dict.fromkeys([*RANKINGS, *plan.options.quick, *plan.options.trained, "transferred", "chosen"]))
+        map(
+            re.escape,
+            dict.fromkeys(
+                [*RANKINGS, *plan.options.quick, *plan.options.trained, *plan.options.budgets, "transferred", "chosen"]
+            ),
+        )
     ),
     soft="soft|soft_random",
     penalty=r"[0-9.e+-]+",
@@ -47,42 +53,14 @@ include: "rules/model.smk"
 include: "rules/scores.smk"
 include: "rules/masks.smk"
 include: "rules/evaluation.smk"
-include: "rules/statistics.smk"
 include: "rules/analyses.smk"
-include: "rules/heads.smk"
+include: "rules/experiments.smk"
 include: "rules/report.smk"
 
 
 if not study.generates:
 
-    include: "rules/choices.smk"
-    include: "rules/shipping.smk"
-
-
-if study.pools:
-
-    include: "rules/pooling.smk"
-
-
-if study.unlabelled_languages:
-
-    include: "rules/unlabelled.smk"
-
-
-if study.lahis:
-
-    include: "rules/language_heads.smk"
-    include: "rules/questions.smk"
-
-
-if study.roles:
-
-    include: "rules/roles.smk"
-
-
-if study.l0:
-
-    include: "rules/l0.smk"
+    include: "rules/options.smk"
 
 
 rule all:
@@ -102,6 +80,7 @@ rule export:
         ),
 
 
+complete_rules(plan, workflow)
 rerun_what_is_stale(plan, workflow)
 keep_it_brief(workflow, plan)
 

@@ -20,5 +20,5 @@ methods: [shapley, gradient, random]
 # Fewer draws than the defaults: with 80 sentences, more would mostly repeat them.
 shapley: { samples: 160, screen_samples: 320 }
 # Also a model with half of the layers' FLOPs for each language, exported to ONNX and timed.
-compact: { flops: 0.5, steps: 64 }
+compact: { flops: 0.5, steps: 100 }
 tuned_gates: null

@@ -21,16 +21,16 @@ _GROUPS = 2
 def seconds_per_evaluation(model: PreTrainedModel, corpus: Corpus, rows: np.ndarray, pad_to_128: bool) -> float:
     """The mean over captum's calls, scaled from `rows` to the whole corpus. Each marginal costs the peer one call."""
     batches = [rows[start : start + BATCH] for start in range(0, len(rows), BATCH)]
-    prepared = [(_inputs(corpus, batch, pad_to_128), corpus.slots(batch, model.device)) for batch in batches]
+    prepared = [(_inputs(corpus, batch, pad_to_128), corpus.positions(batch, model.device)) for batch in batches]
     layout, seconds = layout_of(model), []
 
     def accuracy(gates: torch.Tensor) -> torch.Tensor:
         started, right = time.perf_counter(), 0.0
         with torch.no_grad(), gated(model, gates.view(layout.shape)):
-            for inputs, slots in prepared:
+            for inputs, positions in prepared:
                 said = model(**inputs).logits.argmax(-1)
-                seen = slots.positions < said.shape[1]
-                right += float((said[slots.owners[seen], slots.positions[seen]] == slots.gold[seen]).sum())
+                seen = positions.tokens < said.shape[1]
+                right += float((said[positions.owners[seen], positions.tokens[seen]] == positions.gold[seen]).sum())
         seconds.append(time.perf_counter() - started)
         return torch.tensor([right])
 

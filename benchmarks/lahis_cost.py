@@ -6,10 +6,10 @@ from pathlib import Path
 
 import numpy as np
 
-from headprune.config.options import Compute, Encoding
-from headprune.games.loading import load_game
-from headprune.games.method_input import MethodInput
-from headprune.scoring.gradient import lahis
+from headprune.config.blocks import Compute, Encoding
+from headprune.engines.loading import load_game
+from headprune.engines.method_input import MethodInput
+from headprune.scoring.baselines import lahis
 
 
 def main() -> None:

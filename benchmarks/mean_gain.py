@@ -10,9 +10,9 @@ from pathlib import Path
 import numpy as np
 
 from headprune.artifacts.outcomes import UNPRUNED, Outcomes
-from headprune.config.options import Bootstrap
+from headprune.config.blocks import Bootstrap
 from headprune.evaluation.significance import paired_bootstrap
-from headprune.metrics.table import METRICS
+from headprune.tasks.metrics import METRICS
 
 ACCURACY = METRICS["accuracy"]
 

@@ -12,16 +12,16 @@ from shapiq_peer import APPROXIMATORS, shapiq_values
 
 from headprune.artifacts.examples import Examples
 from headprune.artifacts.fingerprints import model_fingerprint
-from headprune.artifacts.ledger import Ledger
+from headprune.artifacts.sampling_state import SamplingState
 from headprune.artifacts.tables import write_table
-from headprune.config.options import Compute, Encoding, Precision, Shapley
+from headprune.config.blocks import Compute, Encoding, Precision, Shapley
 from headprune.data.subsets import dev_subset
-from headprune.games.loading import GameMaker
-from headprune.games.model_game import ModelGame
-from headprune.runtime.streams import Stream
+from headprune.engines.loading import GameMaker
+from headprune.engines.model_game import ModelGame
 from headprune.scoring.flip import flip
 from headprune.scoring.sampling import Sampler
-from headprune.scoring.shapley import estimate, open_ledger
+from headprune.scoring.shapley import estimate, open_sampling_state
+from headprune.streams import Stream
 
 EXAMPLES = 128
 MOST_TOKENS = 28
@@ -39,12 +39,12 @@ class Case:
         self.game: ModelGame = game_for(dev_subset(Examples(short), EXAMPLES, seed=0), encoding)
         self._state, self._weights = output / "state", model_fingerprint(checkpoint)
 
-    def ledger(self, name: str, seed: int) -> Ledger:
-        return open_ledger(self._state / name, self.game, self._weights, Shapley(), seed)
+    def state(self, name: str, seed: int) -> SamplingState:
+        return open_sampling_state(self._state / name, self.game, self._weights, Shapley(), seed)
 
     def run(self, name: str, options: Shapley, seed: int = 0) -> tuple[pd.DataFrame, float]:
-        ledger = self.ledger(name, seed)
-        return estimate(self.game, options, seed, ledger, (0, 1)), ledger.cost["flops"]
+        state = self.state(name, seed)
+        return estimate(self.game, options, seed, state, (0, 1)), state.cost["flops"]
 
     def truth(self, rounds: int, suspect_rounds: int) -> pd.DataFrame:
         """All heads for `rounds`, then those that look negative for `suspect_rounds`: some do so by luck."""
@@ -57,11 +57,11 @@ class Case:
     def _long_run(self, rounds: int, heads: np.ndarray) -> pd.DataFrame:
         """The values for these very examples, so that only the choice of coalitions is an error."""
         draws = rounds * EXAMPLES
-        sampler = Sampler(self.game, Shapley().truncation, TRUTH_SEED, self.ledger("truth", TRUTH_SEED))
+        sampler = Sampler(self.game, Shapley().truncation, TRUTH_SEED, self.state("truth", TRUTH_SEED))
         values = flip(sampler, Shapley(bandit=False, samples=draws), heads)[["value"]]
-        sampler.ledger.save()
+        sampler.state.save()
         rows, coalitions = sampler.draws(Stream.FLIP, draws)
-        marginals = sampler.ledger.sheet("flip", draws, self.game.size) * sampler.counts(coalitions)
+        marginals = sampler.state.measurements("flip", draws, self.game.size) * sampler.counts(coalitions)
         variance = pd.DataFrame(marginals[:, heads]).groupby(rows).var().sum().to_numpy()
         return values.assign(error=np.sqrt(variance / rounds) / self.game.denominators.sum())
 
@@ -96,7 +96,7 @@ def error_curves(case: Case, truth: pd.DataFrame, default: tuple[pd.DataFrame, f
     budgets += [Shapley(estimator="flip", samples=count) for count in (64, 128, 256)]
     budgets += [Shapley(estimator="permutation", permutations=count) for count in (2, 3, 4)]
     for options in budgets:
-        # One ledger for an estimator's rising budgets, so its cost is the running total.
+        # One state for an estimator's rising budgets, so its cost is the running total.
         table, flops = case.run(f"curve-{options.estimator}", options)
         yield point(options.estimator, table["value"].to_numpy(), flops)
     yield point("screened", default[0]["value"].to_numpy(), default[1])
@@ -109,9 +109,9 @@ def precision_shift(bf16: Case, fp32: Case, default: pd.DataFrame) -> dict[str, 
     """On the default's candidates, with the same draws on both sides: stopping at different times would add noise."""
     heads, tables = np.flatnonzero(default["source"] == "exact"), []
     for case in (bf16, fp32):
-        sampler = Sampler(case.game, Shapley().truncation, 0, case.ledger("default", 0))
+        sampler = Sampler(case.game, Shapley().truncation, 0, case.state("default", 0))
         tables.append(flip(sampler, Shapley(bandit=False, samples=case.game.corpus.task.default_samples), heads))
-        sampler.ledger.save()
+        sampler.state.save()
     shift = (tables[0]["value"] - tables[1]["value"]).abs() / (tables[1]["upper"] - tables[1]["value"])
     return {"heads": len(heads), "outside": (shift > 1).sum(), "median_shift": shift.median(), "largest": shift.max()}
 

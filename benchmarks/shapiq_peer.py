@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from headprune.games.game import Game
+from headprune.engines.game import Game
 
 APPROXIMATORS = ("KernelSHAP", "PermutationSamplingSV", "SVARM")
 _DRAWS_FOR_CONSTANT = 16

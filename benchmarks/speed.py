@@ -19,18 +19,18 @@ from captum_peer import reference_flops, seconds_per_evaluation
 from cases import read_dev
 
 from headprune.artifacts.examples import Examples
-from headprune.artifacts.ledger import Ledger
+from headprune.artifacts.sampling_state import SamplingState
 from headprune.artifacts.tables import write_table
-from headprune.config.options import Compute, Encoding, Shapley
+from headprune.config.blocks import Compute, Encoding, Shapley
 from headprune.data.subsets import dev_subset
 from headprune.engines.dense import Dense
-from headprune.games.loading import GameMaker
-from headprune.games.model_game import ModelGame
+from headprune.engines.loading import GameMaker
+from headprune.engines.model_game import ModelGame
 from headprune.models.devices import pick_dtype
-from headprune.runtime.streams import Stream
 from headprune.scoring.flip import flip
 from headprune.scoring.sampling import Sampler
 from headprune.scoring.shapley import shapley_scores
+from headprune.streams import Stream
 
 ENCODING = Encoding(task="token_classification")
 DEV_SIZE = 512
@@ -97,7 +97,7 @@ def variance_ratios(game: ModelGame, coalitions: int, examples: int) -> np.ndarr
 
 
 def whole_job(checkpoint: Path, dev: Examples) -> dict[str, float]:
-    return shapley_scores(load(checkpoint, dev), Shapley(), 0, Ledger()).about
+    return shapley_scores(load(checkpoint, dev), Shapley(), 0, SamplingState()).about
 
 
 def top_flips(checkpoint: Path, dev: Examples) -> dict[str, float]:

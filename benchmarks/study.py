@@ -13,8 +13,8 @@ import yaml
 from captum_peer import seconds_per_evaluation
 
 from headprune.artifacts.tables import write_table
-from headprune.config.options import Compute, Encoding
-from headprune.games.loading import load_game
+from headprune.config.blocks import Compute, Encoding
+from headprune.engines.loading import load_game
 
 TASK = "token_classification"
 TEST_SIZE = 1500

@@ -43,7 +43,9 @@ dependencies:
       - networkx==3.6.1
       - numpy==2.4.6
       - onnx==1.24.0
+      - onnx-ir==1.2.0
       - onnxruntime==1.32.0
+      - onnxscript==0.7.2
       - openpyxl==3.1.5
       - packaging==25.0
       - pandas==3.1.2

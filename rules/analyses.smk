@@ -11,10 +11,6 @@ use rule evaluate as evaluate_zero_shot with:
         masks=expand(f"{RESULTS}/masks/{{method}}/{{lang}}.json", method=study.methods, lang=study.source_language),
     output:
         outcomes=f"{RESULTS}/analyses/zero_shot/{{lang}}.parquet",
-    log:
-        f"{RESULTS}/logs/evaluate_zero_shot/{{lang}}.log",
-    benchmark:
-        f"{RESULTS}/benchmarks/evaluate_zero_shot/{{lang}}.tsv"
     priority: AFTER_THE_MAIN_TEST
     params:
         settings=lambda wildcards: plan.test_settings(wildcards.lang, "methods", "source_language", size=None),
@@ -30,10 +26,6 @@ use rule evaluate as evaluate_transfer with:
         masks=expand(f"{RESULTS}/masks/{study.main_method}/{{lang}}.json", lang=study.languages),
     output:
         outcomes=f"{RESULTS}/analyses/transfer/{{lang}}.parquet",
-    log:
-        f"{RESULTS}/logs/evaluate_transfer/{{lang}}.log",
-    benchmark:
-        f"{RESULTS}/benchmarks/evaluate_transfer/{{lang}}.tsv"
     priority: AFTER_THE_MAIN_TEST
     params:
         settings=lambda wildcards: plan.test_settings(wildcards.lang, "languages", size=None),
@@ -48,13 +40,9 @@ use rule shapley as monte_carlo with:
         dev=f"{RESULTS}/examples/dev/{{lang}}.parquet",
     output:
         scores=f"{RESULTS}/scores/monte_carlo/{{lang}}.parquet",
-    log:
-        f"{RESULTS}/logs/monte_carlo/{{lang}}.log",
-    benchmark:
-        f"{RESULTS}/benchmarks/monte_carlo/{{lang}}.tsv"
     params:
         settings=lambda wildcards: plan.shapley_settings(wildcards.lang, shapley=study.plain_monte_carlo),
-        arguments=arguments(ledger="monte_carlo"),
+        arguments=arguments(state_name="monte_carlo"),
 
 
 rule evaluate_curves:
@@ -66,17 +54,10 @@ rule evaluate_curves:
         scores=expand(f"{RESULTS}/scores/{{method}}/{{{{lang}}}}.parquet", method=plan.curve_methods),
     output:
         outcomes=f"{RESULTS}/analyses/curves/{{lang}}.parquet",
-    log:
-        f"{RESULTS}/logs/evaluate_curves/{{lang}}.log",
-    benchmark:
-        f"{RESULTS}/benchmarks/evaluate_curves/{{lang}}.tsv"
     priority: AFTER_THE_MAIN_TEST
-    conda:
-        ENVIRONMENT
     threads: study.compute.threads
     resources:
-        gpu=study.compute.gpus,
-        mem_mb=TO_RUN,
+        **TO_RUN,
     params:
         settings=lambda wildcards: plan.test_settings(
             wildcards.lang, "methods", "seed", points=study.analyses.curve_points, size=study.analyses.curve_examples
@@ -93,19 +74,11 @@ rule train_control:
         dev=f"{RESULTS}/examples/dev/{{lang}}.parquet",
     output:
         tuned=directory(f"{RESULTS}/control/{{lang}}"),
-    log:
-        f"{RESULTS}/logs/train_control/{{lang}}.log",
-    benchmark:
-        f"{RESULTS}/benchmarks/train_control/{{lang}}.tsv"
-    conda:
-        ENVIRONMENT
     threads: study.compute.threads
     resources:
-        gpu=study.compute.gpus,
-        mem_mb=TO_TRAIN,
+        **TO_TRAIN,
     params:
         settings=lambda wildcards: plan.control_settings(wildcards.lang),
-        arguments=arguments(),
     shell:
         command("analyses/train_control")
 
@@ -119,20 +92,12 @@ rule evaluate_control:
         test=f"{RESULTS}/examples/test/{{lang}}.parquet",
     output:
         outcomes=f"{RESULTS}/analyses/control/{{lang}}.parquet",
-    log:
-        f"{RESULTS}/logs/evaluate_control/{{lang}}.log",
-    benchmark:
-        f"{RESULTS}/benchmarks/evaluate_control/{{lang}}.tsv"
     priority: AFTER_THE_MAIN_TEST
-    conda:
-        ENVIRONMENT
     threads: study.compute.threads
     resources:
-        gpu=study.compute.gpus,
-        mem_mb=TO_RUN,
+        **TO_RUN,
     params:
         settings=lambda wildcards: plan.test_settings(wildcards.lang),
-        arguments=arguments(),
     shell:
         command("analyses/evaluate_control")
 
@@ -143,12 +108,6 @@ rule summarise_analysis:
         outcomes=lambda wildcards: plan.analysis_outcomes(wildcards.analysis),
     output:
         summary=f"{RESULTS}/analyses/{{analysis}}.tsv",
-    log:
-        f"{RESULTS}/logs/summarise_analysis/{{analysis}}.log",
-    benchmark:
-        f"{RESULTS}/benchmarks/summarise_analysis/{{analysis}}.tsv"
-    conda:
-        ENVIRONMENT
     params:
         settings=lambda wildcards: plan.settings(
             "statistics",
@@ -157,6 +116,103 @@ rule summarise_analysis:
             metric="answer_match" if wildcards.analysis == "soft_mask" else study.metric,
             own_masks=False,
         ),
-        arguments=arguments(),
     shell:
         command("statistics/summarise")
+
+
+# Estimate the values again with another sampling seed.
+use rule shapley as reseed_shapley with:
+    input:
+        checkpoint=plan.checkpoint,
+        card=f"{RESULTS}/model.json",
+        dev=f"{RESULTS}/examples/dev/{{lang}}.parquet",
+    output:
+        scores=f"{RESULTS}/analyses/stability/{{lang}}/{{reseed}}.parquet",
+    params:
+        settings=lambda wildcards: plan.shapley_settings(wildcards.lang, seed=study.seed + int(wildcards.reseed)),
+        arguments=arguments(state_name=lambda wildcards: wildcards.lang),
+
+
+# Choose a mask from those values.
+use rule select_mask as reseed_mask with:
+    input:
+        checkpoint=plan.checkpoint,
+        dev=f"{RESULTS}/examples/dev/{{lang}}.parquet",
+        scores=f"{RESULTS}/analyses/stability/{{lang}}/{{reseed}}.parquet",
+    output:
+        mask=f"{RESULTS}/analyses/stability/{{lang}}/{{reseed}}.json",
+
+
+rule compare_seeds:
+    """Measure how far the masks of three seeds overlap."""
+    input:
+        masks=expand(f"{RESULTS}/masks/shapley/{{lang}}.json", lang=study.languages_for("stability")),
+        reseeded=expand(
+            f"{RESULTS}/analyses/stability/{{lang}}/{{reseed}}.json",
+            lang=study.languages_for("stability"),
+            reseed=[1, 2],
+        ),
+    output:
+        table=f"{RESULTS}/analyses/stability.tsv",
+    params:
+        settings=lambda wildcards: plan.settings("analyses"),
+        arguments=arguments(languages=study.languages_for("stability")),
+    shell:
+        command("analyses/compare_seeds")
+
+
+rule correlate_languages:
+    """Spearman correlation of the values between languages."""
+    input:
+        scores=expand(f"{RESULTS}/scores/shapley/{{lang}}.parquet", lang=study.languages),
+    output:
+        table=f"{RESULTS}/analyses/correlation.tsv",
+    params:
+        settings=lambda wildcards: plan.settings("analyses", "languages"),
+    shell:
+        command("analyses/correlate_languages")
+
+
+rule type_heads:
+    """Find language-agnostic and language-specific heads."""
+    input:
+        scores=expand(f"{RESULTS}/scores/shapley/{{lang}}.parquet", lang=study.languages),
+    output:
+        table=f"{RESULTS}/analyses/head_types.tsv",
+    params:
+        settings=lambda wildcards: plan.settings("analyses", "languages"),
+    shell:
+        command("analyses/type_heads")
+
+
+rule trace_attention:
+    """Record where every head looks."""
+    input:
+        checkpoint=plan.checkpoint,
+        dev=f"{RESULTS}/examples/dev/{{lang}}.parquet",
+    output:
+        view=f"{RESULTS}/analyses/attention/{{lang}}.json",
+    threads: study.compute.threads
+    resources:
+        **TO_RUN,
+    params:
+        settings=lambda wildcards: plan.settings(
+            "analyses",
+            encoding=plan.unweighted_encoding(wildcards.lang),
+            language=wildcards.lang,
+            example=study.analyses.attention_example,
+        ),
+    shell:
+        command("analyses/trace_attention")
+
+
+rule compare_methods:
+    """Rank correlations between the methods, with what each cost."""
+    input:
+        scores=expand(f"{RESULTS}/scores/{{method}}/{{lang}}.parquet", method=study.methods, lang=study.languages),
+    output:
+        table=f"{RESULTS}/analyses/comparison.tsv",
+    params:
+        settings=lambda wildcards: plan.settings("analyses", "languages", "methods"),
+    shell:
+        command("analyses/compare_methods")

@@ -7,13 +7,7 @@ rule read_train:
         files=lambda wildcards: ancient(plan.files("train", wildcards.lang)),
     output:
         train=f"{RESULTS}/examples/train/{{lang}}.parquet",
-    log:
-        f"{RESULTS}/logs/read_train/{{lang}}.log",
-    benchmark:
-        f"{RESULTS}/benchmarks/read_train/{{lang}}.tsv"
     localrule: True
-    conda:
-        ENVIRONMENT
     params:
         settings=lambda wildcards: plan.data_settings("train", wildcards.lang),
         # No setting: a language that is added later must not retrain the model for all the others.
@@ -29,16 +23,9 @@ rule name_labels:
         train=f"{RESULTS}/examples/train/{study.source_language}.parquet" if study.finetune else [],
     output:
         names=f"{RESULTS}/labels.json",
-    log:
-        f"{RESULTS}/logs/name_labels.log",
-    benchmark:
-        f"{RESULTS}/benchmarks/name_labels.tsv"
     localrule: True
-    conda:
-        ENVIRONMENT
     params:
         settings=lambda wildcards: plan.settings("data", "labels", "generates", entities=study.metric == "entity_f1"),
-        arguments=arguments(),
     shell:
         command("data/name_labels")
 
@@ -50,16 +37,9 @@ rule sample_dev:
         files=lambda wildcards: ancient(plan.files("dev", wildcards.lang)),
     output:
         dev=f"{RESULTS}/examples/dev/{{lang}}.parquet",
-    log:
-        f"{RESULTS}/logs/sample_dev/{{lang}}.log",
-    benchmark:
-        f"{RESULTS}/benchmarks/sample_dev/{{lang}}.tsv"
     localrule: True
-    conda:
-        ENVIRONMENT
     params:
         settings=lambda wildcards: plan.dev_data_settings(wildcards.lang),
-        arguments=arguments(),
     shell:
         command("data/sample_dev")
 
@@ -72,13 +52,7 @@ rule sample_test:
         train=lambda wildcards: plan.trained_on(wildcards.lang),
     output:
         test=f"{RESULTS}/examples/test/{{lang}}.parquet",
-    log:
-        f"{RESULTS}/logs/sample_test/{{lang}}.log",
-    benchmark:
-        f"{RESULTS}/benchmarks/sample_test/{{lang}}.tsv"
     localrule: True
-    conda:
-        ENVIRONMENT
     params:
         settings=lambda wildcards: plan.data_settings(
             "test",
@@ -87,6 +61,5 @@ rule sample_test:
             "seed",
             carved_size=plan.carved_size if wildcards.lang in study.languages else None,
         ),
-        arguments=arguments(),
     shell:
         command("data/sample_test")

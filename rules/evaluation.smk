@@ -6,22 +6,14 @@ rule evaluate:
         test=f"{RESULTS}/examples/test/{{lang}}.parquet",
         masks=expand(f"{RESULTS}/masks/{{method}}/{{{{lang}}}}.json", method=study.methods),
         # Later jobs test these. Here they share most of their pass.
-        ahead=lambda wildcards: plan.masks_ahead(wildcards.lang),
+        later=lambda wildcards: plan.later_masks(wildcards.lang),
     output:
         outcomes=f"{RESULTS}/outcomes/{{lang}}.parquet",
-    log:
-        f"{RESULTS}/logs/evaluate/{{lang}}.log",
-    benchmark:
-        f"{RESULTS}/benchmarks/evaluate/{{lang}}.tsv"
-    conda:
-        ENVIRONMENT
     threads: study.compute.threads
     resources:
-        gpu=study.compute.gpus,
-        mem_mb=TO_RUN,
+        **TO_RUN,
     params:
         settings=lambda wildcards: plan.test_settings(wildcards.lang, "methods", size=None),
-        arguments=arguments(),
     shell:
         command("evaluation/evaluate")
 
@@ -37,18 +29,24 @@ rule diagnose:
         outcomes=f"{RESULTS}/outcomes/{{lang}}.parquet",
     output:
         diagnostics=f"{RESULTS}/diagnostics/{{lang}}.json",
-    log:
-        f"{RESULTS}/logs/diagnose/{{lang}}.log",
-    benchmark:
-        f"{RESULTS}/benchmarks/diagnose/{{lang}}.tsv"
-    conda:
-        ENVIRONMENT
     threads: study.compute.threads
     resources:
-        gpu=study.compute.gpus,
-        mem_mb=TO_RUN,
+        **TO_RUN,
     params:
         settings=lambda wildcards: plan.test_settings(wildcards.lang, "metric"),
-        arguments=arguments(),
     shell:
         command("evaluation/diagnose")
+
+
+rule summarise:
+    """Bootstrap each mask's gain over the unpruned model."""
+    input:
+        outcomes=expand(f"{RESULTS}/outcomes/{{lang}}.parquet", lang=study.languages),
+    output:
+        summary=f"{RESULTS}/summary.tsv",
+    params:
+        settings=lambda wildcards: plan.settings(
+            "statistics", "languages", "metric", "bootstrap", "seed", own_masks=True
+        ),
+    shell:
+        command("evaluation/summarise")

@@ -6,19 +6,11 @@ rule select_mask:
         scores=f"{RESULTS}/scores/shapley/{{lang}}.parquet",
     output:
         mask=f"{RESULTS}/masks/shapley/{{lang}}.json",
-    log:
-        f"{RESULTS}/logs/select_mask/{{lang}}.log",
-    benchmark:
-        f"{RESULTS}/benchmarks/select_mask/{{lang}}.tsv"
-    conda:
-        ENVIRONMENT
     threads: study.compute.threads
     resources:
-        gpu=study.compute.gpus,
-        mem_mb=TO_RUN,
+        **TO_RUN,
     params:
         settings=lambda wildcards: plan.dev_settings("masks", wildcards.lang, "selection", "metric"),
-        arguments=arguments(),
     shell:
         command("masks/select_mask")
 
@@ -30,16 +22,9 @@ rule match_mask:
         reference=[] if study.selection.is_fixed else f"{RESULTS}/masks/shapley/{{lang}}.json",
     output:
         mask=f"{RESULTS}/masks/{{baseline}}/{{lang}}.json",
-    log:
-        f"{RESULTS}/logs/match_mask/{{baseline}}/{{lang}}.log",
-    benchmark:
-        f"{RESULTS}/benchmarks/match_mask/{{baseline}}/{{lang}}.tsv"
     localrule: True
-    conda:
-        ENVIRONMENT
     params:
         settings=lambda wildcards: plan.settings("masks", "selection"),
-        arguments=arguments(),
     shell:
         command("masks/match_mask")
 
@@ -54,20 +39,52 @@ rule fit_mask:
     output:
         mask=f"{RESULTS}/masks/{{trained}}/{{lang}}.json",
         answers=f"{RESULTS}/choices/answers/{{trained}}/{{lang}}.json",
-    log:
-        f"{RESULTS}/logs/fit_mask/{{trained}}/{{lang}}.log",
-    benchmark:
-        f"{RESULTS}/benchmarks/fit_mask/{{trained}}/{{lang}}.tsv"
-    conda:
-        ENVIRONMENT
     threads: study.compute.threads
     resources:
-        gpu=study.compute.gpus,
-        mem_mb=TO_RUN,
+        **TO_RUN,
     params:
         settings=lambda wildcards: plan.option_settings(
-            wildcards.lang, method=method_of(wildcards.trained), options=plan.options.trained[wildcards.trained]
+            wildcards.lang, method=wildcards.trained, settings=study.settings_of(wildcards.trained)
         ),
-        arguments=arguments(option=lambda wildcards: wildcards.trained),
     shell:
         command("masks/fit_mask")
+
+
+if study.pools:
+
+    rule pool_scores:
+        """Combine the languages' Shapley tables, without the model."""
+        input:
+            scores=expand(f"{RESULTS}/scores/shapley/{{lang}}.parquet", lang=study.languages),
+        output:
+            shared=expand(f"{RESULTS}/scores/pooled/{{lang}}.parquet", lang=study.languages),
+            own=expand(f"{RESULTS}/scores/shrunk/{{lang}}.parquet", lang=study.languages),
+        params:
+            settings=lambda wildcards: plan.settings("scores", "languages"),
+        shell:
+            command("masks/pool_scores")
+
+    rule select_pooled:
+        """Choose one mask for all languages, on dev examples from each."""
+        input:
+            checkpoint=plan.checkpoint,
+            dev=expand(f"{RESULTS}/examples/dev/{{lang}}.parquet", lang=study.languages),
+            scores=f"{RESULTS}/scores/pooled/{study.languages[0]}.parquet",
+        output:
+            masks=expand(f"{RESULTS}/masks/pooled/{{lang}}.json", lang=study.languages),
+        threads: study.compute.threads
+        resources:
+            **TO_RUN,
+        params:
+            settings=lambda wildcards: plan.dev_settings("masks", study.languages[0], "selection", "metric"),
+        shell:
+            command("masks/select_pooled")
+
+    # Choose a language's mask from its shrunk values.
+    use rule select_mask as select_shrunk with:
+        input:
+            checkpoint=plan.checkpoint,
+            dev=f"{RESULTS}/examples/dev/{{lang}}.parquet",
+            scores=f"{RESULTS}/scores/shrunk/{{lang}}.parquet",
+        output:
+            mask=f"{RESULTS}/masks/shrunk/{{lang}}.json",

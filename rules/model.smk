@@ -2,13 +2,7 @@ rule fetch_model:
     """Gather the model's files, so that no later job needs the network."""
     output:
         base=directory(f"{RESULTS}/base_model"),
-    log:
-        f"{RESULTS}/logs/fetch_model.log",
-    benchmark:
-        f"{RESULTS}/benchmarks/fetch_model.tsv"
     localrule: True
-    conda:
-        ENVIRONMENT
     params:
         settings=lambda wildcards: plan.settings("model", "revision", "allow_pickle", **plan.model),
         arguments=arguments(held=plan.held_model_files),
@@ -26,21 +20,13 @@ if study.finetune:
             names=f"{RESULTS}/labels.json",
         output:
             checkpoint=directory(f"{RESULTS}/checkpoint"),
-        log:
-            f"{RESULTS}/logs/finetune.log",
-        benchmark:
-            f"{RESULTS}/benchmarks/finetune.tsv"
-        conda:
-            ENVIRONMENT
         threads: study.compute.threads
         resources:
-            gpu=study.compute.gpus,
-            mem_mb=TO_TRAIN,
+            **TO_TRAIN,
         params:
             settings=lambda wildcards: plan.settings(
                 "finetune", "finetune", "seed", encoding=plan.unweighted_encoding(study.source_language)
             ),
-            arguments=arguments(),
         shell:
             command("model/finetune")
 
@@ -52,17 +38,10 @@ rule describe_model:
         checkpoint=plan.checkpoint,
     output:
         card=f"{RESULTS}/model.json",
-    log:
-        f"{RESULTS}/logs/describe_model.log",
-    benchmark:
-        f"{RESULTS}/benchmarks/describe_model.tsv"
-    conda:
-        ENVIRONMENT
     resources:
-        mem_mb=TO_RUN,
+        mem_mb=TO_LOAD,
     params:
         settings=lambda wildcards: plan.settings("finetune", "task"),
-        arguments=arguments(),
     shell:
         command("model/describe_model")
 
@@ -70,20 +49,13 @@ rule describe_model:
 rule export_model:
     """Write a language's chosen option as a checkpoint that loads without headprune."""
     input:
-        unpack(lambda wildcards: plan.export_inputs(plan.shipped(wildcards.lang), wildcards.lang)),
+        unpack(lambda wildcards: plan.options.inputs_to_export(RESULTS, plan.shipped(wildcards.lang), wildcards.lang)),
         checkpoint=plan.checkpoint,
     output:
         folder=directory(f"{RESULTS}/export/{{lang}}"),
-    log:
-        f"{RESULTS}/logs/export_model/{{lang}}.log",
-    benchmark:
-        f"{RESULTS}/benchmarks/export_model/{{lang}}.tsv"
-    conda:
-        ENVIRONMENT
     resources:
-        mem_mb=TO_RUN,
+        mem_mb=TO_LOAD,
     params:
         settings=lambda wildcards: plan.export_settings(wildcards.lang),
-        arguments=arguments(),
     shell:
         command("model/export_model")

@@ -5,15 +5,8 @@ rule plot_table:
     output:
         svg=report(f"{RESULTS}/figures/{{chart}}.svg", category="Figures", labels={"figure": "{chart}"}),
         pdf=f"{RESULTS}/figures/{{chart}}.pdf",
-    log:
-        f"{RESULTS}/logs/plot_table/{{chart}}.log",
-    benchmark:
-        f"{RESULTS}/benchmarks/plot_table/{{chart}}.tsv"
-    conda:
-        ENVIRONMENT
     params:
         settings=lambda wildcards: plan.settings("report", "metric"),
-        arguments=arguments(),
     shell:
         command("report/plot_table")
 
@@ -27,15 +20,8 @@ rule plot_maps:
     output:
         svg=report(f"{RESULTS}/figures/maps.svg", category="Figures", labels={"figure": "maps"}),
         pdf=f"{RESULTS}/figures/maps.pdf",
-    log:
-        f"{RESULTS}/logs/plot_maps.log",
-    benchmark:
-        f"{RESULTS}/benchmarks/plot_maps.tsv"
-    conda:
-        ENVIRONMENT
     params:
         settings=lambda wildcards: plan.settings("report", "languages", "generates"),
-        arguments=arguments(),
     shell:
         command("report/plot_maps")
 
@@ -48,15 +34,8 @@ rule plot_attention:
     output:
         svg=report(f"{RESULTS}/figures/attention.svg", category="Figures", labels={"figure": "attention"}),
         table=f"{RESULTS}/analyses/separators.tsv",
-    log:
-        f"{RESULTS}/logs/plot_attention.log",
-    benchmark:
-        f"{RESULTS}/benchmarks/plot_attention.tsv"
-    conda:
-        ENVIRONMENT
     params:
         settings=lambda wildcards: plan.settings("report", "languages", heads=study.analyses.attention_heads),
-        arguments=arguments(),
     shell:
         command("report/plot_attention")
 
@@ -68,15 +47,8 @@ rule lay_out_scores:
     output:
         tsv=report(f"{RESULTS}/tables/{{pruning}}.tsv", category="Tables", labels={"table": "{pruning}"}),
         latex=f"{RESULTS}/tables/{{pruning}}.tex",
-    log:
-        f"{RESULTS}/logs/lay_out_scores/{{pruning}}.log",
-    benchmark:
-        f"{RESULTS}/benchmarks/lay_out_scores/{{pruning}}.tsv"
-    conda:
-        ENVIRONMENT
     params:
         settings=lambda wildcards: plan.settings("report", "metric", alpha=study.bootstrap.alpha),
-        arguments=arguments(),
     shell:
         command("report/lay_out_scores")
 
@@ -93,14 +65,7 @@ rule write_report:
         parts=[f"{RESULTS}/{part}" for part in report_parts(study)],
     output:
         page=report(f"{RESULTS}/report.html", category="Report", labels={"page": "report"}),
-    log:
-        f"{RESULTS}/logs/write_report.log",
-    benchmark:
-        f"{RESULTS}/benchmarks/write_report.tsv"
-    conda:
-        ENVIRONMENT
     params:
         settings=lambda wildcards: plan.settings("report", study=study.model_dump(exclude={"compute"})),
-        arguments=arguments(),
     shell:
         command("report/write_report")

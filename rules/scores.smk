@@ -7,19 +7,12 @@ rule shapley:
         parts=lambda wildcards: plan.shard_files(wildcards.lang),
     output:
         scores=f"{RESULTS}/scores/shapley/{{lang}}.parquet",
-    log:
-        f"{RESULTS}/logs/shapley/{{lang}}.log",
-    benchmark:
-        f"{RESULTS}/benchmarks/shapley/{{lang}}.tsv"
-    conda:
-        ENVIRONMENT
     threads: study.compute.threads
     resources:
-        gpu=study.compute.gpus,
-        mem_mb=TO_RUN,
+        **TO_RUN,
     params:
         settings=lambda wildcards: plan.shapley_settings(wildcards.lang),
-        arguments=arguments(ledger="shapley"),
+        arguments=arguments(state_name="shapley"),
     shell:
         command("scores/shapley")
 
@@ -34,13 +27,9 @@ if study.shapley.shards > 1:
             dev=f"{RESULTS}/examples/dev/{{lang}}.parquet",
         output:
             part=f"{RESULTS}/shards/{{lang}}/screen.npz",
-        log:
-            f"{RESULTS}/logs/shapley_screen/{{lang}}.log",
-        benchmark:
-            f"{RESULTS}/benchmarks/shapley_screen/{{lang}}.tsv"
         params:
             settings=lambda wildcards: plan.shapley_settings(wildcards.lang, shard=None),
-            arguments=arguments(ledger="screen"),
+            arguments=arguments(state_name="screen"),
 
     # Sample one share of the heads.
     use rule shapley as shapley_shard with:
@@ -51,15 +40,11 @@ if study.shapley.shards > 1:
             parts=[f"{RESULTS}/shards/{{lang}}/screen.npz"] if study.shapley.estimator == "screened" else [],
         output:
             part=f"{RESULTS}/shards/{{lang}}/{{shard}}.npz",
-        log:
-            f"{RESULTS}/logs/shapley_shard/{{lang}}/{{shard}}.log",
-        benchmark:
-            f"{RESULTS}/benchmarks/shapley_shard/{{lang}}/{{shard}}.tsv"
         params:
             settings=lambda wildcards: plan.shapley_settings(
                 wildcards.lang, shard=(int(wildcards.shard), study.shapley.shards)
             ),
-            arguments=arguments(ledger=lambda wildcards: wildcards.shard),
+            arguments=arguments(state_name=lambda wildcards: wildcards.shard),
 
 
 rule score_heads:
@@ -71,19 +56,11 @@ rule score_heads:
         dev=f"{RESULTS}/examples/dev/{{lang}}.parquet",
     output:
         scores=f"{RESULTS}/scores/{{scorer}}/{{lang}}.parquet",
-    log:
-        f"{RESULTS}/logs/score_heads/{{scorer}}/{{lang}}.log",
-    benchmark:
-        f"{RESULTS}/benchmarks/score_heads/{{scorer}}/{{lang}}.tsv"
-    conda:
-        ENVIRONMENT
     threads: study.compute.threads
     resources:
-        gpu=study.compute.gpus,
-        mem_mb=TO_RUN,
+        **TO_RUN,
     params:
         settings=lambda wildcards: plan.method_settings("scores", wildcards.scorer, wildcards.lang),
-        arguments=arguments(),
     shell:
         command("scores/score_heads")
 
@@ -94,15 +71,8 @@ rule random:
         card=f"{RESULTS}/model.json",
     output:
         scores=f"{RESULTS}/scores/random/{{lang}}.parquet",
-    log:
-        f"{RESULTS}/logs/random/{{lang}}.log",
-    benchmark:
-        f"{RESULTS}/benchmarks/random/{{lang}}.tsv"
     localrule: True
-    conda:
-        ENVIRONMENT
     params:
         settings=lambda wildcards: plan.settings("scores", "seed", "random_masks"),
-        arguments=arguments(),
     shell:
         command("scores/random_ranking")

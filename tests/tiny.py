@@ -11,8 +11,8 @@ from tokenizers import Tokenizer, decoders, models, normalizers, pre_tokenizers,
 
 from headprune.artifacts.examples import Example
 from headprune.artifacts.masks import Mask, OutputChange
-from headprune.config.options import Encoding
-from headprune.games.model_game import ModelGame
+from headprune.config.blocks import Encoding
+from headprune.engines.model_game import ModelGame
 from headprune.models.anatomy import identity_of, weight_fingerprints
 from headprune.models.corpus import Corpus
 
@@ -66,7 +66,7 @@ ARCHITECTURES = {
     ),
 }
 HOOKED = ["xlm-roberta-xl", "mpnet", "modernbert", "eurobert", "deberta-v2-conv"]
-CUTTABLE = [name for name in ARCHITECTURES if not name.startswith("deberta") and name not in HOOKED]
+CUTTABLE = [name for name in ARCHITECTURES if name not in HOOKED or name == "modernbert"]
 WORDS = [first + second for first in "bdklmn" for second in "aeiou"]
 TOKENS = [
     "<s>",

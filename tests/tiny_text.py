@@ -9,8 +9,8 @@ import torch
 import transformers
 
 from headprune.artifacts.examples import Example
-from headprune.config.options import Encoding
-from headprune.games.loading import game_of
+from headprune.config.blocks import Encoding
+from headprune.engines.loading import game_of
 from headprune.models.corpus import Corpus
 
 # Two key-value heads serve four query heads, whose width is not 32 / 4.

@@ -31,6 +31,7 @@ set-resources:
   steer: *sample
   train_soft_mask: *sample
   fit_mask: *sample
+  fit_compact: *sample
   score_heads: &forward { runtime: 60 * attempt }
   select_mask: *forward
   reseed_mask: *forward
@@ -41,7 +42,9 @@ set-resources:
   evaluate: *forward
   fit_quick_options: *forward
   evaluate_options: *forward
-  evaluate_export: *forward
+  evaluate_compact: *forward
+  export_onnx: *forward
+  export_whole: *forward
   evaluate_zero_shot: *forward
   diagnose: *forward
   trace_attention: *forward

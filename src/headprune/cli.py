@@ -6,9 +6,9 @@ from importlib.metadata import version
 from itertools import takewhile
 from pathlib import Path
 
+from headprune.config.loading import load_study
+from headprune.config.study import Study
 from headprune.errors import InputError, suggestion
-from headprune.study.loading import load_study
-from headprune.study.schema import Study
 from headprune.workflow.starting import run_study
 
 _PACKAGE = Path(__file__).parent
@@ -70,7 +70,7 @@ def split_file(words: list[str]) -> tuple[Path, list[str]]:
 def _init(file: Path) -> None:
     try:
         with file.open("x", encoding="utf-8") as handle:
-            handle.write((_PACKAGE / "study" / "starter.yaml").read_text(encoding="utf-8"))
+            handle.write((_PACKAGE / "config" / "starter.yaml").read_text(encoding="utf-8"))
     except OSError as error:
         raise InputError(f"{file}: {error.strerror}. Give another name: headprune init FILE") from None
     print(f"Wrote {file}. Edit it, then: headprune check {file}")
@@ -102,8 +102,8 @@ def _check(file: Path, assignments: list[str]) -> None:
 
 def _compare(folders: list[Path], output: Path | None) -> None:
     from headprune.artifacts.tables import write_table
-    from headprune.experiments.shapley.seeds import compare_runs
-    from headprune.metrics.table import METRICS
+    from headprune.experiments.shapley.comparisons import compare_runs
+    from headprune.tasks.metrics import METRICS
 
     table, notices = compare_runs(folders)
     if output:

@@ -10,10 +10,10 @@ import headprune
 from headprune.artifacts.examples import Example
 from headprune.artifacts.heads import Layout
 from headprune.config.experiments import SoftMask
-from headprune.games.method_input import MethodInput
-from headprune.methods.running import fit_mask, rank_heads
+from headprune.engines.method_input import MethodInput
 from headprune.models.anatomy import stack_layers
-from headprune.models.relevance import relevance_rules
+from headprune.scoring.lrp import relevance_rules
+from headprune.scoring.running import fit_mask, rank_heads
 from headprune.training.dropout import quick_dropout
 from headprune.training.hard_concrete import HardConcrete
 

@@ -26,7 +26,7 @@ def engine_logits(game, gates, restarts):
     rows = np.arange(len(game.corpus))
     gates = torch.tensor(gates, dtype=torch.float32).view(len(gates), len(rows), tiny.LAYERS, tiny.HEADS)
     return torch.stack(
-        list(game.engine.logits(game.corpus, rows, game.corpus.slots(rows, game.device), gates, restarts))
+        list(game.engine.logits(game.corpus, rows, game.corpus.positions(rows, game.device), gates, restarts))
     )
 
 

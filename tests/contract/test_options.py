@@ -1,7 +1,6 @@
 """Every option, fitted and served, against stock Transformers with edited weights."""
 
 import copy
-import json
 
 import numpy as np
 import pytest
@@ -9,15 +8,16 @@ import tiny
 import torch
 
 import headprune
-from headprune.fitting.folds import hold_out
-from headprune.games.method_input import MethodInput
-from headprune.methods.running import fit_mask
-from headprune.methods.table import METHODS
-from headprune.models.anatomy import flops_share
+from headprune.config.blocks import Encoding, Finetune
+from headprune.data.subsets import hold_out
+from headprune.engines.method_input import MethodInput
 from headprune.models.masking import fold_mask
+from headprune.scoring.methods import METHODS
+from headprune.scoring.running import fit_mask
+from headprune.training.finetuning import tuned_model
 
 HARMFUL = (1, 2)
-OPTIONS = {"output_bias": {}, "output_layer": {}, "tuned_gates": {"steps": 24}, "compact": {"flops": 0.5, "steps": 64}}
+OPTIONS = {"output_bias": {}, "output_layer": {}, "tuned_gates": {"steps": 24}}
 EVERY_TASK = pytest.mark.parametrize("task", [tiny.TAGGING, tiny.TEXTS])
 
 
@@ -61,8 +61,8 @@ def test_each_option_repairs_a_planted_head_and_leaves_the_model_alone(option):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("option", ["tuned_gates", "compact"])
-def test_an_options_held_out_answers_owe_nothing_to_their_own_labels(option):
+def test_the_gates_held_out_answers_owe_nothing_to_their_own_labels():
+    option = "tuned_gates"
     model = tiny.planted_model(HARMFUL)
     dev = tiny.harmed_by(HARMFUL, model, 48)
     held_out = hold_out(np.arange(48), 0)[1]
@@ -74,17 +74,6 @@ def test_an_options_held_out_answers_owe_nothing_to_their_own_labels(option):
     first, second = (fit_mask(option, MethodInput(tiny.game(model, each), 0, settings)) for each in (dev, spoilt))
     np.testing.assert_equal(first.held_out, second.held_out)
     assert sorted(first.held_out) == held_out.tolist()
-
-
-@pytest.mark.parametrize("share", [0.1, 0.25, 1])
-def test_a_compact_model_fills_its_budget_and_no_more(share):
-    model = tiny.model()
-    mask = headprune.Pruner(model, tiny.tokenizer()).fit(tiny.examples(24), "compact", flops=share, steps=16)
-    # A head has four projections of 32 × 8 weights, and a neuron two of 32.
-    weights = 4 * 32 * 8 * np.count_nonzero(mask.gates) + 2 * 32 * np.count_nonzero(mask.neurons)
-    whole = sum(weight.numel() for weight in model.bert.encoder.parameters() if weight.ndim == 2)
-    assert share - 0.05 < weights / whole <= share
-    assert flops_share(model, mask) == pytest.approx(weights / whole)
 
 
 def test_the_other_label_piece_reads_past_a_bare_marker():
@@ -105,12 +94,9 @@ def test_a_bias_can_be_fitted_on_a_mask():
     assert pruner.evaluate(both, dev).score > 0.98
 
 
-def test_only_a_mask_with_more_than_head_gates_takes_the_new_format(tmp_path):
-    model = tiny.model()
-    full = tiny.full_mask(model)
-    for mask, version in ((headprune.Mask(full.gates, full.model), 1), (full, 2)):
-        mask.save(tmp_path / "mask.json")
-        assert json.loads((tmp_path / "mask.json").read_text())["format_version"] == version
+def test_a_mask_keeps_its_neurons_and_output_layer_on_disk(tmp_path):
+    full = tiny.full_mask(tiny.model())
+    full.save(tmp_path / "mask.json")
     loaded = headprune.Mask.load(tmp_path / "mask.json")
     np.testing.assert_array_equal(loaded.neurons, full.neurons)
     np.testing.assert_array_equal(loaded.output.weight, full.output.weight)
@@ -128,7 +114,8 @@ def test_a_refit_is_refused_for_another_output_layer():
 @pytest.mark.parametrize(
     ("architecture", "option", "options", "message"),
     [
-        ("deberta-v3", "compact", {}, "'deberta-v2'"),
+        ("deberta-v2-conv", "compact", {}, "convolution"),
+        ("mpnet", "compact", {}, "'mpnet'"),
         ("bert", "output_layr", {}, "Did you mean 'output_layer'"),
         ("bert", "output_layer", {"steps": 3}, "unknown key 'steps'"),
         ("bert", "compact", {"flops": [0.2, 0.5]}, "one budget"),
@@ -141,8 +128,8 @@ def test_mistakes_are_explained(architecture, option, options, message):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("option", OPTIONS)
-def test_a_label_that_dev_lacks_is_still_given(option):
+@pytest.mark.parametrize("option", [*OPTIONS, "compact", "finetune"])
+def test_a_label_that_dev_lacks_is_still_given(option, tmp_path):
     model = tiny.planted_model()
     random = np.random.default_rng(0)
     said = {word: tiny.LABELS[tiny.stock_logits(model, headprune.Example((word,), ())).argmax()] for word in tiny.WORDS}
@@ -155,6 +142,11 @@ def test_a_label_that_dev_lacks_is_still_given(option):
     dev = sentences([word for word in said if said[word] != rare], 96)
     test = sentences([word for word in said if said[word] == rare], 48)
     pruner = headprune.Pruner(model, tiny.tokenizer())
-    gain = pruner.evaluate(pruner.fit(dev, option, **OPTIONS[option]), test)
-    assert gain.baseline > 0.5
-    assert gain.score >= 0.8 * gain.baseline
+    if option == "finetune":
+        settings = Finetune(steps=100, learning_rate=1e-3, batch_size=16)
+        start = tiny.save(model, tmp_path / "model"), dev, tiny.LABELS, Encoding(task=tiny.TAGGING)
+        tuned = tuned_model(*start, settings, 0, model.device, tmp_path, keeps_rare_labels=True)
+        recall = tiny.stock_accuracy(tuned, test)
+    else:
+        recall = pruner.evaluate(pruner.fit(dev, option, **OPTIONS.get(option, {"flops": 0.5})), test).score
+    assert recall >= 0.8 * tiny.stock_accuracy(model, test) > 0.4

@@ -10,8 +10,8 @@ import torch
 import transformers
 
 import headprune
+from headprune.engines.features import all_features, stock_logits
 from headprune.errors import InputError
-from headprune.games.features import all_features, stock_logits
 from headprune.models.checkpoints import load_model
 from headprune.models.families import DECLARED
 from headprune.models.fetching import gather_model

@@ -1,6 +1,7 @@
 """What was written against a release, or stored by one, keeps working. Files in tests/released/ are never remade."""
 
 import inspect
+import json
 import shutil
 from pathlib import Path
 from unittest import mock
@@ -13,21 +14,21 @@ import torch
 from table_game import MarginGame, TableGame, population
 
 import headprune
-from headprune.artifacts.answers import AnswerStore
-from headprune.artifacts.choices import Choice, DevAnswers, TransferChoice
 from headprune.artifacts.examples import Examples
-from headprune.artifacts.ledger import Ledger
 from headprune.artifacts.masks import mask_fingerprint
-from headprune.artifacts.outcomes import UNPRUNED, Condition, Outcomes
-from headprune.artifacts.records import AttentionView, Diagnostics
-from headprune.config.options import Finetune, Shapley
+from headprune.artifacts.outcomes import UNPRUNED, AnswerStore, Condition, Outcomes
+from headprune.artifacts.records import AttentionView, Choice, DevAnswers, Diagnostics, TransferChoice
+from headprune.artifacts.sampling_state import SamplingState
+from headprune.compact.onnx import Served
+from headprune.config.blocks import Finetune, Shapley
+from headprune.config.loading import section_of
+from headprune.models.checkpoints import load_tokenizer
 from headprune.scoring.flip import flip
 from headprune.scoring.guided import guided
 from headprune.scoring.permutation import permutation
 from headprune.scoring.sampling import Sampler
-from headprune.scoring.shapley import open_ledger
-from headprune.study.loading import section_of
-from headprune.training.finetuning import tuned_model
+from headprune.scoring.shapley import open_sampling_state
+from headprune.training.finetuning import finetune, tuned_model
 from headprune.workflow.provenance import JobRecord
 
 RELEASED = Path(__file__).parents[1] / "released"
@@ -42,10 +43,10 @@ def fixed_model():
     return model
 
 
-def sampled(estimator, ledger):
+def sampled(estimator, state):
     table, words = population(np.array([0.9, -0.7, 0.15, -0.08, 0.0]), kinds=20)
     game = TableGame(table, words, np.arange(20))
-    return estimator(Sampler(game, 0.5, 0, ledger), Shapley(samples=60, permutations=4)), game.flops
+    return estimator(Sampler(game, 0.5, 0, state), Shapley(samples=60, permutations=4)), game.flops
 
 
 def config_keys(section, prefix=""):
@@ -91,9 +92,9 @@ def test_stored_scores_open_whole(folder):
 @pytest.mark.parametrize("estimator", [flip, permutation])
 def test_stored_sampling_state_replays_to_the_same_table_without_measuring(folder, estimator, tmp_path):
     """State holds measurements but not their draws, so other draws from the same seed would misread it."""
-    resumed, measured = sampled(estimator, Ledger(Path(shutil.copy(folder / "state.npz", tmp_path))))
+    resumed, measured = sampled(estimator, SamplingState(Path(shutil.copy(folder / "state.npz", tmp_path))))
     assert measured == 0
-    pd.testing.assert_frame_equal(resumed, sampled(estimator, Ledger())[0])
+    pd.testing.assert_frame_equal(resumed, sampled(estimator, SamplingState())[0])
 
 
 @STORED
@@ -111,13 +112,13 @@ def test_stored_scores_keep_their_examples_shares():
 
 
 def test_stored_guided_state_replays_to_the_same_table_without_measuring(tmp_path):
-    def run(ledger):
+    def run(state):
         game = MarginGame(np.array([0.6, -0.5, 0.15, -0.1, 0.05, -0.03, 0, 0]), np.arange(20))
-        return guided(Sampler(game, 0.5, 0, ledger), Shapley(samples=60)), game.flops
+        return guided(Sampler(game, 0.5, 0, state), Shapley(samples=60)), game.flops
 
-    resumed, measured = run(Ledger(Path(shutil.copy(RELEASED / "formats-2/guided-state.npz", tmp_path))))
+    resumed, measured = run(SamplingState(Path(shutil.copy(RELEASED / "formats-2/guided-state.npz", tmp_path))))
     assert measured == 0
-    pd.testing.assert_frame_equal(resumed, run(Ledger())[0])
+    pd.testing.assert_frame_equal(resumed, run(SamplingState())[0])
 
 
 def test_stored_test_answers_are_found_by_their_mask():
@@ -146,7 +147,7 @@ def test_state_is_still_looked_for_under_its_released_name(tmp_path):
     sentences = [headprune.Example(("ba", "一二", "de"), tuple(tiny.LABELS))] * 2
     game, folder = tiny.game(fixed_model(), sentences), tmp_path / "model"
     assert (
-        open_ledger(tmp_path / "zh.shapley", game, "weights", Shapley(), 0).path.name
+        open_sampling_state(tmp_path / "zh.shapley", game, "weights", Shapley(), 0).path.name
         == "zh.shapley-b0a350e887fb74d9.npz"
     )
     tiny.save(game.model, folder)
@@ -189,3 +190,27 @@ def test_released_calls_still_bind(name, positional, keywords):
     by_name = {argument: argument for argument in (*positional.split(), *keywords.split())}
     assert bind(*positional.split(), **{key: key for key in keywords.split()}).arguments == by_name
     assert bind(**by_name).arguments == by_name
+
+
+def test_a_stored_compact_mask_and_its_folder_still_give_their_logits():
+    folder, model = RELEASED / "formats-2/compact", fixed_model()
+    expected = np.array(json.loads((folder / "logits.json").read_text()))
+    with headprune.apply_mask(model, folder / "mask.json"):
+        np.testing.assert_allclose(
+            model(**tiny.tokenizer()("ba de ki", return_tensors="pt")).logits, expected, atol=1e-4
+        )
+    inputs = load_tokenizer(folder / "served")("ba de ki", return_tensors="np")
+    np.testing.assert_allclose(Served(folder / "served").logits(inputs), expected, atol=1e-4)
+
+
+def test_stored_training_state_resumes(tmp_path, caplog):
+    caplog.set_level("INFO")
+    tuned = []
+    for state in (Path(shutil.copy(RELEASED / "formats-2/training-state.pt", tmp_path)), None):
+        model = fixed_model()
+        model.classifier.requires_grad_()
+        corpus = tiny.game(model, tiny.examples(12)).corpus
+        finetune(model, corpus, Finetune(steps=6, batch_size=4, learning_rate=0.01, precision="fp32"), 0, state)
+        tuned.append(model.classifier.weight)
+    assert "after step 3" in caplog.text
+    torch.testing.assert_close(*tuned)

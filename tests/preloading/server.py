@@ -15,11 +15,13 @@ import sys
 import traceback
 
 MODULES = [
-    "headprune.games.loading",
+    "headprune.engines.loading",
     "headprune.report.charts",
     "headprune.report.page",
     "matplotlib.backends.backend_pdf",
     "matplotlib.backends.backend_svg",
+    "onnxscript.optimizer",
+    "torch.onnx._internal.exporter._core",
     "peft",
     "pyarrow.dataset",
     "scipy.stats",

@@ -11,13 +11,13 @@ from headprune.artifacts.masks import Mask, gates_closing
 from headprune.artifacts.records import AttentionView
 from headprune.artifacts.scores import HeadScores
 from headprune.artifacts.tables import read_table, write_table
+from headprune.evaluation.verdict import HARMFUL, NO_EVIDENCE, SHIP, mask_verdict
 from headprune.experiments.shapley.attention import attention_view
 from headprune.experiments.shapley.comparisons import correlations, head_types, mask_overlap
-from headprune.metrics.table import METRICS
 from headprune.report.attention_views import draw_attention
 from headprune.report.maps import head_states
 from headprune.report.score_tables import as_latex, score_table
-from headprune.report.verdicts import HARMFUL, NO_EVIDENCE, SHIP, verdict
+from headprune.tasks.metrics import METRICS
 
 MODEL = ModelIdentity("tiny", "bert", Layout((("encoder", 6),), 8), ("0",))
 ROW = {"language": "zh", "pruned": 3, "baseline": 0.5, "score": 0.6, "delta": 0.1, "ci_low": 0.0, "ci_high": 0.2}
@@ -86,8 +86,8 @@ def test_tokens_stay_text_in_attention_views():
 )
 def test_verdicts(changes, headline):
     row = ROW | changes
-    assert verdict(row, 0.05, METRICS["accuracy"]).headline == headline
-    assert verdict(row | {"delta": -row["delta"]}, 0.05, METRICS["perplexity"]).headline == headline
+    assert mask_verdict(row, 0.05, METRICS["accuracy"]).headline == headline
+    assert mask_verdict(row | {"delta": -row["delta"]}, 0.05, METRICS["perplexity"]).headline == headline
 
 
 def test_score_tables_mark_significance_in_text_and_latex():

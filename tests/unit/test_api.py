@@ -92,3 +92,19 @@ def test_a_score_never_counts_what_the_option_was_fitted_to(caplog):
     told = headprune.Pruner(model, tiny.tokenizer(), held_out=test).fit(dev + test[:9], "output_layer")
     assert "9 of 41 dev examples repeat the test data" in caplog.text
     assert pruner.evaluate(told, test).score == pytest.approx(pruner.evaluate(mask, test).score, abs=0.02)
+
+
+def test_a_programs_integer_labels_are_the_models_own_but_a_files_are_not(tmp_path):
+    items, pruner = tiny.examples(12), headprune.Pruner(tiny.model(), tiny.tokenizer())
+    rows = [{"tokens": list(each.texts), "labels": list(map(tiny.LABELS.index, each.labels))} for each in items]
+    assert pruner.evaluate(tiny.gates_with(), rows).score == pytest.approx(tiny.stock_accuracy(tiny.model(), items))
+    (tmp_path / "dev.tsv").write_text("ba\t0\nde\t1\n\nki\t2\n")
+    with pytest.raises(headprune.InputError, match=r"Name each number in label_map"):
+        pruner.score(tmp_path / "dev.tsv")
+
+
+def test_errors_name_the_apis_own_arguments():
+    rows = [{"a": ["ba"], "b": ["ba"], "c": ["ADJ"]}] * 2
+    with pytest.raises(headprune.InputError, match="columns") as error:
+        headprune.Pruner(tiny.model(), tiny.tokenizer()).score(rows)
+    assert "data.format" not in str(error.value)

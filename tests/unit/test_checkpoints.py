@@ -14,7 +14,7 @@ from safetensors.torch import load_file, save_file
 
 from headprune.artifacts.examples import Example
 from headprune.artifacts.fingerprints import model_fingerprint
-from headprune.config.options import Encoding
+from headprune.config.blocks import Encoding
 from headprune.errors import InputError
 from headprune.models.checkpoints import load_model, load_tokenizer, output_names
 from headprune.models.corpus import Corpus
@@ -239,7 +239,7 @@ def test_phoberts_slow_tokenizer_is_fetched_whole_and_tags_the_right_tokens(tmp_
     example = Example(("de", "ba", "de"), tuple(tiny.LABELS))
     (item,) = Corpus(tiny.model(), tokenizer, [example], Encoding(task=tiny.TAGGING)).items
     assert not tokenizer.is_fast
-    assert (item.tokens, item.slots) == (tokenizer("de ba de")["input_ids"], [1, 3, 4])
+    assert (item.tokens, item.positions) == (tokenizer("de ba de")["input_ids"], [1, 3, 4])
 
 
 def test_notes_beside_a_model_are_not_its_files(folder):

@@ -2,14 +2,13 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from headprune.artifacts.choices import Choice, DevAnswers, DevScore
 from headprune.artifacts.heads import Layout, ModelIdentity
+from headprune.artifacts.records import Choice, DevAnswers, DevScore
 from headprune.artifacts.scores import HeadScores
+from headprune.config.study import Study
 from headprune.evaluation import choice
 from headprune.evaluation.choice import choose
-from headprune.report.shipping_verdicts import shipping_verdict
-from headprune.report.verdicts import sampling_note
-from headprune.study.schema import Study
+from headprune.evaluation.verdict import sampling_note, shipping_verdict
 
 ROWS = range(400)
 
@@ -81,7 +80,7 @@ def test_an_option_without_answers_is_left_out():
 
 
 ROW = {"language": "ur", "option": "output_layer", "score": 0.8, "delta": 0.1, "ci_low": 0.05, "ci_high": 0.15}
-ROW |= {"p_value": 0.001, "p_holm": 0.01, "flops": 1, "speedup": 1, "size": 1, "file": "the/file"}
+ROW |= {"p_value": 0.001, "p_holm": 0.01, "flops": 1, "speedup": 1, "size": 1, "file": "the/file", "metric": "accuracy"}
 COMPACT = {"option": "compact", "flops": 0.25, "speedup": 3.21, "size": 0.12}
 
 

@@ -3,10 +3,10 @@ from pathlib import Path
 
 import pytest
 
+from headprune.config.loading import load_study
+from headprune.config.reference import reference
 from headprune.config.sources import find_source
 from headprune.errors import InputError
-from headprune.study.loading import load_study
-from headprune.study.reference import reference
 
 ROOT = Path(__file__).parents[2]
 MINIMAL = "name: 2.10\ntask: text_classification\nmodel: m\nlanguages: [no, en]\ndata: {dev: d, test: t, train: x}\n"

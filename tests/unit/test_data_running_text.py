@@ -10,7 +10,7 @@ from reading import read_examples
 
 from headprune.artifacts.examples import Example, Examples
 from headprune.config.data import Source
-from headprune.data.splits import split_questions
+from headprune.data.subsets import split_questions
 from headprune.errors import InputError
 
 ENGLISH, GERMAN = ['He said "no", twice.', "NA", "It rains."], ["Er sagte zweimal nein.", "k. A.", "Es regnet."]

@@ -9,11 +9,11 @@ import tiny_text
 import transformers
 
 from headprune.artifacts.examples import Example
-from headprune.config.options import Encoding
+from headprune.config.blocks import Encoding
 from headprune.errors import InputError
-from headprune.metrics.text import answer_tally
 from headprune.models.corpus import Corpus
 from headprune.tasks.prompts import prompt_tokens
+from headprune.tasks.text_metrics import answer_tally
 
 
 @pytest.mark.parametrize("name", ["llama", "bart"])
@@ -75,7 +75,7 @@ def test_a_language_code_is_given_to_the_decoder_and_never_scored(name, kind, co
     corpus = Corpus(model, tokenizer, [Example(("a",), ("b a",))], encoding)
     assert tokenizer.convert_ids_to_tokens(corpus.gold[0]) == ["▁b", "▁a", "</s>"]
     read = tokenizer.convert_ids_to_tokens(corpus.padded([0], model.device)["decoder_input_ids"][0])
-    assert [read[slot] for slot in corpus.items[0].slots] == [codes[1], "▁b", "▁a"]
+    assert [read[position] for position in corpus.items[0].positions] == [codes[1], "▁b", "▁a"]
 
 
 @pytest.mark.parametrize(

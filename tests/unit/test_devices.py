@@ -18,13 +18,13 @@ from snakemake.iocontainers import InputFiles
 from studies import ROOT
 from torch.profiler import profile
 
-from headprune.config.options import Compute
-from headprune.engines.batching import token_budget
+from headprune.config.blocks import Compute
+from headprune.engines import loading
+from headprune.engines.model_game import _loss
 from headprune.errors import InputError
-from headprune.games import loading
-from headprune.games.model_game import _loss
 from headprune.models import devices
-from headprune.models.corpus import Slots
+from headprune.models.batching import token_budget
+from headprune.models.corpus import Positions
 from headprune.workflow.commands import memory_mb
 
 pick_devices = devices.pick_devices.__wrapped__
@@ -111,7 +111,7 @@ def test_a_large_model_generates_in_larger_batches_than_it_takes_gradients_in(th
 def test_the_loss_takes_memory_in_proportion_to_the_words():
     owners, gold = torch.arange(8192) // 4 * 2, torch.zeros(8192, dtype=torch.long)
     with profile(profile_memory=True) as measured:
-        terms = _loss(torch.zeros(8192, 3), Slots(owners, owners, gold))
+        terms = _loss(torch.zeros(8192, 3), Positions(owners, owners, gold))
     assert max(event.cpu_memory_usage for event in measured.events()) < 1e6
     np.testing.assert_allclose(terms, np.log(3) / 4, rtol=1e-6)
 

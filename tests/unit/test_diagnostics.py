@@ -2,9 +2,10 @@ import numpy as np
 import pytest
 import tiny
 
-from headprune.artifacts.choices import DevAnswers
 from headprune.artifacts.examples import Example, Examples
-from headprune.config.options import Encoding
+from headprune.artifacts.records import DevAnswers
+from headprune.config.blocks import Encoding
+from headprune.engines.method_input import MethodInput
 from headprune.evaluation.diagnostics import (
     at_chance,
     coverage,
@@ -13,8 +14,7 @@ from headprune.evaluation.diagnostics import (
     lost_text,
 )
 from headprune.evaluation.testing import evaluate
-from headprune.fitting.refits import as_it_is, label_piece
-from headprune.games.method_input import MethodInput
+from headprune.training.refits import as_it_is, label_piece
 
 NLI = ["entailment", "neutral", "contradiction"]
 

@@ -6,7 +6,7 @@ import pytest
 import yaml
 from studies import ROOT
 
-from headprune.models.reference import with_table
+from headprune.config.reference import with_table
 
 PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]
 

@@ -4,7 +4,7 @@ import transformers
 from tokenizers import Tokenizer, models, pre_tokenizers
 
 from headprune.artifacts.examples import Example
-from headprune.config.options import Encoding
+from headprune.config.blocks import Encoding
 from headprune.tasks import tagging
 
 
@@ -13,7 +13,7 @@ def sentence(*words):
 
 
 def read_tokens(item):
-    return [tiny.TOKENS[item.tokens[slot]] for slot in item.slots]
+    return [tiny.TOKENS[item.tokens[position]] for position in item.positions]
 
 
 @pytest.mark.parametrize(

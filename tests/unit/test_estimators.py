@@ -3,13 +3,12 @@ import pandas as pd
 import pytest
 from table_game import TableGame, exact_values, population
 
-from headprune.artifacts.ledger import Ledger
-from headprune.config.options import Shapley
+from headprune.artifacts.sampling_state import SamplingState
+from headprune.config.blocks import Shapley
 from headprune.errors import InputError
-from headprune.scoring.flip import flip
+from headprune.scoring.flip import flip, screen, screened
 from headprune.scoring.permutation import permutation
 from headprune.scoring.sampling import Sampler
-from headprune.scoring.screened import screen, screened
 
 # From plainly settled, through the range where stopping is a matter of luck, to no effect.
 EFFECTS = np.array([0.9, -0.7, 0.15, -0.08, 0.05, -0.03, 0.0])
@@ -89,12 +88,12 @@ def test_a_larger_budget_continues_from_a_smaller_one(estimator, tmp_path):
     large = Shapley(samples=900, permutations=30)
     fresh, continued = whole_game(), whole_game()
     expected = estimator(Sampler(fresh, 0.5, 0), large)
-    first = Sampler(continued, 0.5, 0, Ledger(tmp_path / "state.npz"))
+    first = Sampler(continued, 0.5, 0, SamplingState(tmp_path / "state.npz"))
     small = estimator(first, SMALL)
-    first.ledger.save()
-    second = Sampler(continued, 0.5, 0, Ledger(tmp_path / "state.npz"))
+    first.state.save()
+    second = Sampler(continued, 0.5, 0, SamplingState(tmp_path / "state.npz"))
     pd.testing.assert_frame_equal(estimator(second, large), expected)
-    assert continued.flops == second.ledger.cost["flops"] < 1.2 * fresh.flops
+    assert continued.flops == second.state.cost["flops"] < 1.2 * fresh.flops
     spent = continued.flops
     pd.testing.assert_frame_equal(estimator(second, SMALL), small)
     assert continued.flops == spent
@@ -107,8 +106,8 @@ def test_shards_merge_exactly(estimator, count, tmp_path):
     for index in range(count):
         shard = Sampler(whole_game(), 0.5, 0, shard=(index, count))
         estimator(shard, SMALL)
-        shard.ledger.save(tmp_path / "shard.npz")
-        merged.ledger.absorb(tmp_path / "shard.npz")
+        shard.state.save(tmp_path / "shard.npz")
+        merged.state.absorb(tmp_path / "shard.npz")
     pd.testing.assert_frame_equal(
         estimator(merged, SMALL), estimator(Sampler(whole_game(), 0.5, 0), SMALL), check_exact=True
     )
@@ -120,18 +119,18 @@ def test_shards_merge_exactly(estimator, count, tmp_path):
 )
 def test_damaged_state_is_measured_again(damage, tmp_path, caplog):
     path = tmp_path / "state.npz"
-    sampler = Sampler(whole_game(), 0.5, 0, Ledger(path))
+    sampler = Sampler(whole_game(), 0.5, 0, SamplingState(path))
     expected = flip(sampler, SMALL)
-    sampler.ledger.save()
+    sampler.state.save()
     path.write_bytes(damage(path.read_bytes()))
-    pd.testing.assert_frame_equal(flip(Sampler(whole_game(), 0.5, 0, Ledger(path)), SMALL), expected)
+    pd.testing.assert_frame_equal(flip(Sampler(whole_game(), 0.5, 0, SamplingState(path)), SMALL), expected)
     assert "damaged" in caplog.text
 
 
 def test_state_from_a_later_release_is_refused_and_kept(tmp_path):
     np.savez(tmp_path / "state.npz", format_version=99)
     with pytest.raises(InputError, match="Upgrade headprune"):
-        Ledger(tmp_path / "state.npz")
+        SamplingState(tmp_path / "state.npz")
     assert (tmp_path / "state.npz").exists()
 
 

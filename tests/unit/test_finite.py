@@ -10,7 +10,7 @@ import torch
 import headprune
 from headprune.artifacts.examples import Example, Examples
 from headprune.artifacts.masks import open_mask
-from headprune.config.options import Finetune
+from headprune.config.blocks import Finetune
 from headprune.errors import InputError
 from headprune.evaluation.diagnostics import coverage, unknown_text
 from headprune.evaluation.testing import answers_under

@@ -8,11 +8,11 @@ from accelerate.hooks import AlignDevicesHook, add_hook_to_module
 from torch.utils.flop_counter import FlopCounterMode
 
 from headprune.artifacts.examples import Examples
-from headprune.config.options import Compute
-from headprune.engines.batching import length_sorted_batches
+from headprune.config.blocks import Compute
+from headprune.engines.loading import GameMaker
 from headprune.engines.packed import PackedEngine
-from headprune.games.loading import GameMaker
 from headprune.models.anatomy import layers_of
+from headprune.models.batching import length_sorted_batches
 from headprune.models.devices import claim_devices
 
 SIZE = tiny.LAYERS * tiny.HEADS
@@ -76,9 +76,11 @@ def test_the_inner_loop_never_reads_a_value_on_the_host(architecture):
     """Meta tensors have no values, so anything that would make the host wait for a GPU raises here."""
     corpus = tiny.game(tiny.model(architecture), tiny.examples(6)).corpus
     engine, rows = PackedEngine(tiny.model(architecture).to("meta"), torch.bfloat16), np.arange(6)
-    slots = corpus.slots(rows, torch.device("meta"))
+    positions = corpus.positions(rows, torch.device("meta"))
     gates = torch.ones(3, 6, tiny.LAYERS, tiny.HEADS, device="meta")
-    assert [each.shape for each in engine.logits(corpus, rows, slots, gates, [0, 2, 1])] == [(len(slots.gold), 3)] * 3
+    assert [each.shape for each in engine.logits(corpus, rows, positions, gates, [0, 2, 1])] == [
+        (len(positions.gold), 3)
+    ] * 3
 
 
 @pytest.mark.parametrize("name", ["llama", "t5"])

@@ -10,10 +10,10 @@ import tiny
 import tiny_text
 
 from headprune.artifacts.examples import Example
-from headprune.config.options import Encoding
+from headprune.config.blocks import Encoding
 from headprune.errors import InputError
 from headprune.experiments.language_heads.conflicts import conflicting_questions
-from headprune.metrics.table import METRICS
+from headprune.tasks.metrics import METRICS
 from headprune.tasks.question_answering import encode, window
 
 QUESTIONS = Encoding(task="question_answering")
@@ -54,7 +54,7 @@ def test_a_chat_template_wraps_the_prompt_and_only_the_answer_is_scored():
     tokenizer.chat_template = "{% for turn in messages %}{{ turn.content }} mu {% endfor %}no"
     encoding = QUESTIONS.model_copy(update={"prompt": "{question} lo {context}", "system_prompt": "bo"})
     (item,) = encode([Example(("ba de", "ki"), ("de ba\nba",))], tokenizer, 64, encoding)
-    assert tokenizer.decode(item.tokens[: item.slots[0] + 1]) == "bo mu ki lo ba de mu no"
+    assert tokenizer.decode(item.tokens[: item.positions[0] + 1]) == "bo mu ki lo ba de mu no"
     assert (tokenizer.decode(item.targets), item.labels) == ("de ba", ["de ba", "ba"])
     with pytest.raises(InputError, match="no template"):
         encode(

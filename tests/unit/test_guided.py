@@ -7,8 +7,8 @@ import tiny
 from table_game import MarginGame, exact_values
 
 import headprune
-from headprune.artifacts.ledger import Ledger
-from headprune.config.options import Shapley
+from headprune.artifacts.sampling_state import SamplingState
+from headprune.config.blocks import Shapley
 from headprune.errors import InputError
 from headprune.scoring.flip import flip
 from headprune.scoring.guided import guided
@@ -61,10 +61,10 @@ def test_a_head_too_small_to_matter_stops_early():
 
 def test_a_larger_budget_continues_and_a_replay_measures_nothing(tmp_path):
     large, continued = Shapley(samples=1500), game_of()
-    first = Sampler(continued, 0.5, 0, Ledger(tmp_path / "state.npz"))
+    first = Sampler(continued, 0.5, 0, SamplingState(tmp_path / "state.npz"))
     small = guided(first, SMALL)
-    first.ledger.save()
-    second, fresh = Sampler(continued, 0.5, 0, Ledger(tmp_path / "state.npz")), game_of()
+    first.state.save()
+    second, fresh = Sampler(continued, 0.5, 0, SamplingState(tmp_path / "state.npz")), game_of()
     pd.testing.assert_frame_equal(guided(second, large), guided(Sampler(fresh, 0.5, 0), large), check_exact=True)
     assert continued.flips == fresh.flips
     spent = continued.flops
@@ -78,8 +78,8 @@ def test_shards_merge_exactly(count, tmp_path):
     for index in range(count):
         shard = Sampler(game_of(), 0.5, 0, shard=(index, count))
         guided(shard, SMALL)
-        shard.ledger.save(tmp_path / "shard.npz")
-        merged.ledger.absorb(tmp_path / "shard.npz")
+        shard.state.save(tmp_path / "shard.npz")
+        merged.state.absorb(tmp_path / "shard.npz")
     pd.testing.assert_frame_equal(guided(merged, SMALL), guided(Sampler(game_of(), 0.5, 0), SMALL), check_exact=True)
     assert merged.game.flops == 0
 

@@ -6,28 +6,25 @@ import os
 import resource
 import signal
 
-import numpy as np
 import pandas as pd
 import pytest
 import tiny
 import torch
 
-from headprune.artifacts import ledger
+from headprune.artifacts import sampling_state
 from headprune.artifacts.files import write_text
-from headprune.config.fitting import Compact
-from headprune.config.options import Finetune, Shapley
-from headprune.games.method_input import MethodInput
-from headprune.methods.running import fit_mask
+from headprune.compact.recipe import Material, fit_compact, text_corpus
+from headprune.config.blocks import Compact, Finetune, Shapley
 from headprune.scoring.shapley import shapley_scores
 from headprune.training import loop
-from headprune.training import state as training_state
+from headprune.training.finetuning import finetune
 
 
 def killed(work, owner, name, calls):
     """Run `work` in a child that saves at every chance, and is killed on entering `owner.name` once too often."""
 
     def child():
-        ledger.SAVE_EVERY_SECONDS = training_state.SAVE_EVERY_SECONDS = 0
+        sampling_state.SAVE_EVERY_SECONDS = loop.SAVE_EVERY_SECONDS = 0
         original, left = getattr(owner, name), iter(range(calls))
 
         def counted(*arguments, **options):
@@ -58,12 +55,12 @@ def disk_with_room_for(size):
 def sample(state, estimator="screened"):
     game = tiny.game(tiny.planted_model((1, 2)), tiny.examples(24), batch_tokens=100)
     options = Shapley(estimator=estimator, samples=96, screen_samples=48, permutations=2)
-    return shapley_scores(game, options, 0, ledger.Ledger(state)).table, game.flops
+    return shapley_scores(game, options, 0, sampling_state.SamplingState(state)).table, game.flops
 
 
 def tune(state):
     model = tiny.model().requires_grad_()
-    loop.train(
+    finetune(
         model,
         tiny.game(model, tiny.examples(30)).corpus,
         Finetune(steps=12, batch_size=4, learning_rate=1e-3),
@@ -91,20 +88,24 @@ def test_killed_fine_tuning_resumes_to_the_same_weights(tmp_path, caplog):
     assert "after step 7" in caplog.text
 
 
-def compact(state):
-    game = tiny.game(tiny.model(), tiny.examples(24))
-    fitted = fit_mask("compact", MethodInput(game, 0, Compact(steps=32), state=state))
-    mask = fitted.mask
-    return [mask.gates, mask.neurons, mask.output.weight, *fitted.held_out.values()], game.flops
+def compact(state, with_text):
+    model = tiny.model()
+    dev = tiny.game(model, tiny.examples(24)).corpus
+    text = text_corpus(model, tiny.tokenizer(), tiny.examples(24, seed=1), dev.encoding)
+    given = Material(None, text) if with_text else Material(dev)
+    small, _ = fit_compact(model, given, Compact(flops=0.1, steps=40), 0, torch.float32, state)
+    return small.model.state_dict()
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("saves", [11, 30])
-def test_a_killed_compact_fit_resumes_to_the_same_mask_and_answers(tmp_path, saves):
-    killed(lambda: compact(tmp_path / "state.pt"), os, "fsync", saves)
-    (resumed, resumed_flops), (unbroken, flops) = compact(tmp_path / "state.pt"), compact(None)
-    np.testing.assert_equal(resumed, unbroken)
-    assert resumed_flops < 0.8 * flops
+@pytest.mark.parametrize(("saves", "with_text"), [(12, False), (30, False), (12, True)])
+def test_a_killed_compact_fit_resumes_to_the_same_weights(tmp_path, caplog, saves, with_text):
+    caplog.set_level("INFO")
+    killed(lambda: compact(tmp_path / "state.pt", with_text), os, "fsync", saves)
+    # The teacher's answers round differently in other batches.
+    tolerance = {"atol": 5e-3 if with_text else 0, "rtol": 0}
+    torch.testing.assert_close(compact(tmp_path / "state.pt", with_text), compact(None, with_text), **tolerance)
+    assert f"after step {saves}" in caplog.text
 
 
 def test_truncated_training_state_starts_again(tmp_path):

@@ -5,8 +5,8 @@ import re
 
 from studies import ROOT
 
-from headprune.study.loading import section_of
-from headprune.study.schema import Study
+from headprune.config.loading import section_of
+from headprune.config.study import Study
 
 
 def keys_of(section, prefix=""):

@@ -3,17 +3,17 @@ import pytest
 import torch
 from scipy import optimize, special
 
-from headprune.training.refit import refit
+from headprune.training.logistic import refit
 
 
-def problem(slots=400, shift=1.0, seed=0):
+def problem(positions=400, shift=1.0, seed=0):
     """Features, the original logits, and labels drawn from a model that is `shift` away from the original."""
     random = np.random.default_rng(seed)
-    features = random.normal(1, [3, 1, 0.3, 1, 1], (slots, 5))
+    features = random.normal(1, [3, 1, 0.3, 1, 1], (positions, 5))
     logits = features @ random.normal(0, 0.5, (5, 3))
     truth = logits + shift * (features @ random.normal(0, 0.5, (5, 3)) + [1, 0, -1])
     gold = (truth + random.gumbel(size=truth.shape)).argmax(1)
-    return torch.tensor(features).float(), torch.tensor(logits).float(), torch.tensor(gold), np.arange(slots) % 4
+    return torch.tensor(features).float(), torch.tensor(logits).float(), torch.tensor(gold), np.arange(positions) % 4
 
 
 @pytest.mark.parametrize("columns", [0, 5], ids=["bias", "layer"])

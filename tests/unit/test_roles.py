@@ -5,9 +5,9 @@ import pytest
 import tiny
 import tiny_text
 
-from headprune.artifacts.trees import Tree
+from headprune.artifacts.records import Tree
+from headprune.config.blocks import Encoding
 from headprune.config.data import Source
-from headprune.config.options import Encoding
 from headprune.data.trees import read_trees
 from headprune.errors import InputError
 from headprune.experiments.head_roles.roles import RoleDetector, Sentence

@@ -6,13 +6,11 @@ from scipy import stats
 
 from headprune.artifacts.heads import Layout, ModelIdentity
 from headprune.artifacts.scores import HeadScores
-from headprune.config.options import Selection
+from headprune.config.blocks import Selection
+from headprune.data.subsets import hold_out
 from headprune.errors import InputError
-from headprune.fitting.folds import hold_out
 from headprune.scoring.chance import random_scores
-from headprune.selection.measures import Measure
-from headprune.selection.rules import lowest, select
-from headprune.selection.searches import best_prefix, forward
+from headprune.scoring.selection import Measure, best_prefix, forward, lowest, select
 
 MODEL = ModelIdentity("tiny", "bert", Layout((("encoder", 2),), 3), ("0",))
 COLUMNS = {

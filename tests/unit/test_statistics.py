@@ -5,10 +5,10 @@ from seqeval.metrics import f1_score as entity_f1
 from sklearn.metrics import accuracy_score, f1_score
 
 from headprune.artifacts.outcomes import UNPRUNED, Condition, Outcomes
-from headprune.config.options import Bootstrap
+from headprune.config.blocks import Bootstrap
 from headprune.errors import InputError
 from headprune.evaluation.significance import holm, paired_bootstrap, permutation_p, summarise
-from headprune.metrics.table import METRICS, check_labels
+from headprune.tasks.metrics import METRICS, check_labels
 
 ACCURACY = METRICS["accuracy"].score
 TAGS = ["O", "B-PER", "I-PER", "B-LOC", "I-LOC"]

@@ -6,8 +6,8 @@ import pytest
 import tiny
 import tiny_text
 
-from headprune.artifacts.answers import AnswerStore
 from headprune.artifacts.masks import Mask, open_mask
+from headprune.artifacts.outcomes import AnswerStore
 from headprune.evaluation.testing import answers_under
 
 MODEL, ITEMS = tiny.model(), tiny.examples(30)

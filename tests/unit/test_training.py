@@ -2,8 +2,8 @@ import pytest
 import tiny
 
 from headprune.artifacts.examples import Example
-from headprune.config.options import Finetune
-from headprune.training.loop import train
+from headprune.config.blocks import Finetune
+from headprune.training.finetuning import finetune
 
 
 @pytest.mark.parametrize(("rate", "warns"), [(1e-9, True), (1e-2, False)])
@@ -11,5 +11,5 @@ def test_training_that_learns_nothing_says_so(caplog, rate, warns):
     tags = {word: tiny.LABELS[place % 2] for place, word in enumerate(tiny.WORDS[:4])}
     model = tiny.model().requires_grad_()
     corpus = tiny.game(model, [Example((word,), (tag,)) for word, tag in tags.items()]).corpus
-    train(model, corpus, Finetune(steps=50, batch_size=4, learning_rate=rate, precision="fp32"), 0)
+    finetune(model, corpus, Finetune(steps=50, batch_size=4, learning_rate=rate, precision="fp32"), 0)
     assert ("learnt little" in caplog.text) == warns

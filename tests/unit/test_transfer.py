@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from headprune.artifacts.choices import DevAnswers
-from headprune.evaluation.transfer import choose_transfer
+from headprune.artifacts.records import DevAnswers
+from headprune.evaluation.choice import choose_transfer
 
 
 def language(examples, **right):

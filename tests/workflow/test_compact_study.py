@@ -3,24 +3,27 @@
 import json
 import re
 import sys
+from collections import Counter
 
 import numpy as np
 import pytest
 import tiny
-import torch
 import transformers
 from studies import HARMFUL, Study, run
 
 import headprune
 from headprune.artifacts.tables import read_table
+from headprune.config.loading import load_study
+from headprune.workflow.forecast import Sizes, job_seconds, main_jobs
 
 SETTINGS = {
     "languages": ["no"],
+    "dev_size": 512,
     "methods": ["shapley"],
     "roles": None,
     "analyses": {"maps": False},
     "compact": {"flops": [0.5, 0.02], "steps": 64},
-    "export": "output_layer",
+    "export": "compact",
 }
 SERVER = """
 import sys
@@ -59,9 +62,12 @@ def test_every_options_score_is_the_stock_models_with_that_file(study):
     assert set(table["option"]) - {"label_piece"} == options | {"unpruned"}
     test, scores = tiny.harmed_by(HARMFUL["no"], model(), 80, seed=3), table.set_index("option")["score"]
     assert scores["unpruned"] == pytest.approx(tiny.stock_accuracy(model(), test), abs=1e-5)
-    for option in options:
+    for option in options - {"compact", "compact_0.02"}:
         edited = tiny.with_edited_weights(model(), headprune.Mask.load(study.results / f"masks/{option}/no.json"))
         assert scores[option] == pytest.approx(tiny.stock_accuracy(edited, test), abs=1e-5), option
+    exported = transformers.AutoModelForTokenClassification.from_pretrained(study.results / "export/no")
+    assert scores["compact"] == pytest.approx(tiny.stock_accuracy(exported, test), abs=1e-5)
+    assert f"accuracy of {100 * scores['compact']:.1f}" in (study.results / "compact/no/README.md").read_text()
     assert all((study.results / file).exists() for file in table["file"])
     assert table.set_index("option")["flops"][["unpruned", "compact"]].tolist() == pytest.approx([1, 0.48], abs=0.03)
 
@@ -82,29 +88,47 @@ def test_the_gain_beyond_the_bias_compares_two_refitted_models(study):
     assert f"on both sides, {100 * delta:+.1f}" in (study.results / "report.html").read_text()
 
 
-@pytest.mark.parametrize(("folder", "mask"), [("compact/no", "compact"), ("onnx/shapley/no", "shapley")])
-def test_an_exported_model_is_served_without_torch(study, folder, mask):
-    served = json.loads(run([sys.executable, "-c", SERVER, str(study.results / folder)], study.folder).splitlines()[-1])
-    with headprune.apply_mask(stock := model(), study.results / f"masks/{mask}/no.json"):
-        gated = stock(**tiny.tokenizer()("ba de ki", return_tensors="pt")).logits
-    np.testing.assert_allclose(served, gated.ravel(), atol=1e-4)
+def test_exported_models_are_served_without_torch(study):
+    inputs = tiny.tokenizer()("ba de ki", return_tensors="pt")
+    with headprune.apply_mask(stock := model(), study.results / "masks/shapley/no.json"):
+        expected = {"onnx/shapley/no": stock(**inputs).logits}
+    expected["compact/no"] = headprune.CompactModel.load(study.results / "compact/no").model(**inputs).logits.detach()
+    for folder, logits in expected.items():
+        printed = run([sys.executable, "-c", SERVER, str(study.results / folder)], study.folder)
+        np.testing.assert_allclose(json.loads(printed.splitlines()[-1]), logits.ravel(), atol=1e-4)
 
 
-def test_an_option_folds_into_a_stock_checkpoint(study):
-    exported = transformers.AutoModelForTokenClassification.from_pretrained(study.results / "export/no")
-    edited = tiny.with_edited_weights(model(), headprune.Mask.load(study.results / "masks/output_layer/no.json"))
-    torch.testing.assert_close(exported.classifier.weight, edited.classifier.weight)
+def test_the_api_gives_the_workflows_results(study):
+    dev, test = (study.folder / f"data/{split}-no.tsv" for split in ("dev", "test"))
+    pruner, table = headprune.Pruner(model(), tiny.tokenizer()), read_table(study.results / "choices.tsv")
+    options = {name: pruner.fit(dev, name) for name in ("output_bias", "output_layer", "tuned_gates")}
+    options["shapley"] = pruner.select(pruner.score(dev), dev)
+    options["shapley_output_bias"] = pruner.fit(dev, "output_bias", on=options["shapley"])
+    options["compact"] = pruner.fit(dev, "compact", flops=0.5, steps=64)
+    options["compact_0.02"] = pruner.fit(dev, "compact", flops=0.02, steps=64)
+    scores = {name: pruner.evaluate(option, test).score for name, option in options.items()}
+    assert scores == pytest.approx(table.set_index("option")["score"][list(options)].to_dict(), abs=1e-5)
+    assert pruner.choose(list(options.values()), dev) is options[table.query("chosen")["option"].item()]
+
+
+def test_the_forecast_knows_every_job_that_takes_time(study):
+    once, each = main_jobs(settings := load_study([study.folder / "study.yaml"]))
+    ran = Counter(re.findall(r"^(?:local)?rule (\w+):", study.run("-n", "--forceall"), re.MULTILINE))
+    assert {rule: count for rule, count in ran.items() if job_seconds(rule, settings, Sizes()) > 5} == {
+        rule: count for rule, count in Counter(once + each).items() if job_seconds(rule, settings, Sizes()) > 5
+    }
 
 
 def test_no_option_choice_or_export_descends_from_test_data(study):
     study.configure(**SETTINGS | {"analyses": {"finetune_control": True}})
-    targets = [f"results/tiny/{path}" for path in ("choices/no.json", "compact/no", "compact_0.02/no", "control/no")]
+    targets = [f"results/tiny/{path}" for path in ("choices/no.json", "export/no", "control/no")]
     output = study.run(*targets, "-n", "--forceall")
-    assert all(f"rule {rule}:" in output for rule in ("fit_quick_options", "fit_mask", "score_control", "choose"))
+    assert all(f"rule {rule}:" in output for rule in ("fit_quick_options", "fit_compact", "score_control", "choose"))
     assert not re.search(r"data/test-|examples/test/|outcomes/", " ".join(re.findall(r"    input: (.*)", output)))
 
 
-def test_a_new_budget_is_one_more_fit_and_a_new_vocabulary_none(study):
-    study.configure(**SETTINGS | {"compact": {"flops": [0.5, 0.02, 0.7], "steps": 64, "vocabulary": "all"}})
-    output = study.run("-n")
-    assert (output.count("rule fit_mask:"), output.count("rule export_compact:")) == (1, 3)
+def test_a_new_budget_is_one_more_fit_and_a_new_vocabulary_trains_nothing(study):
+    study.configure(**SETTINGS | {"compact": {"flops": [0.5, 0.02, 0.7], "steps": 64}})
+    assert study.run("-n").count("rule fit_compact:") == 1
+    study.configure(**SETTINGS | {"compact": {"flops": [0.5, 0.02], "steps": 64, "vocabulary": "all"}})
+    assert "Resuming after step 64" in study.run("results/tiny/choices/models/compact/no")

@@ -12,7 +12,7 @@ import pandas as pd
 import tiny
 from studies import HARMFUL, run
 
-from headprune.artifacts.ledger import Ledger
+from headprune.artifacts.sampling_state import SamplingState
 from headprune.artifacts.scores import HeadScores
 
 SCORES = "results/tiny/scores/shapley/en.parquet"
@@ -21,16 +21,16 @@ SCORES = "results/tiny/scores/shapley/en.parquet"
 # Every Python process of the run loads this. It saves at every chance, and kills the whole run after the third save.
 KILLER = """
 import itertools, os, signal
-from headprune.artifacts import ledger
+from headprune.artifacts import sampling_state
 
-ledger.SAVE_EVERY_SECONDS, save, saves = 0, ledger.Ledger.save, itertools.count(1)
+sampling_state.SAVE_EVERY_SECONDS, save, saves = 0, sampling_state.SamplingState.save, itertools.count(1)
 
 def save_and_die(self):
     save(self)
     if next(saves) == 3:
         os.killpg(os.getsid(0), signal.SIGKILL)
 
-ledger.Ledger.save = save_and_die
+sampling_state.SamplingState.save = save_and_die
 """
 
 
@@ -49,7 +49,7 @@ def test_a_run_killed_while_sampling_measures_only_the_rest_and_gives_the_same_t
     assert killed.returncode == -signal.SIGKILL
     assert not (finished.folder / SCORES).exists()
     (state,) = finished.results.glob("state/en.shapley-*.npz")
-    saved = Ledger(state).cost["flops"]
+    saved = SamplingState(state).cost["flops"]
     assert 0 < saved < expected.about["flops"]
     command = [str(Path(sys.executable).with_name("headprune")), "run", "study.yaml", SCORES]
     assert "Its lock is released" in run(command, finished.folder)

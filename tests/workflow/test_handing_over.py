@@ -95,7 +95,8 @@ def test_a_command_stays_short_with_300_languages(finished):
 
 def test_a_job_reads_its_arguments_from_a_file(finished, tmp_path, monkeypatch):
     expected = (finished.results / "summary.tsv").read_text()
-    (tmp_path / "sitecustomize.py").write_text("from headprune.workflow import jobs\njobs._LONGEST_ARGUMENT = 0\n")
+    shorter = "import sys\nif 'snakemake' in sys.orig_argv:\n from headprune.workflow import launch\n"
+    (tmp_path / "sitecustomize.py").write_text(shorter + " launch._LONGEST_ARGUMENT = 0\n")
     monkeypatch.setenv("PYTHONPATH", str(tmp_path))
     finished.run("results/tiny/summary.tsv", "--force", "--allowed-rules", "summarise")
     assert list(finished.folder.glob(".snakemake/headprune/arguments/*.json"))

@@ -23,8 +23,6 @@ def test_a_copy_without_snakemakes_records_redoes_just_what_changed(finished, tm
 def test_results_of_unknown_origin_are_made_again(finished, tmp_path):
     copy = finished.copy_to(tmp_path / "copy")
     shutil.rmtree(copy.results / "state/jobs")
-    assert copy.planned() == set(), "Snakemake's own records vouch for a released study"
-    shutil.rmtree(copy.folder / ".snakemake")
     assert {"fetch_model", "shapley:en", "write_report"} <= copy.planned()
 
 
@@ -39,15 +37,6 @@ def test_what_changes_no_result_runs_nothing(finished, tmp_path):
         assert (moved.results / "base_model/model.safetensors").exists()
     finally:
         moved.folder.rename(finished.folder)
-
-
-def test_a_job_whose_inputs_are_as_they_were_gets_its_results_back(finished):
-    mask = finished.results / "masks/shapley/en.json"
-    before = mask.read_bytes()
-    (finished.results / "examples/dev/en.parquet").unlink()
-    mask.unlink()
-    assert finished.run("results/tiny/masks/shapley/en.json").count("its results stand") == 3
-    assert mask.read_bytes() == before
 
 
 @pytest.mark.parametrize(

@@ -76,7 +76,7 @@ def test_changing_the_bootstrap_reruns_only_the_summary(finished):
 
 
 def test_a_higher_stage_number_reruns_that_stage_and_those_after_it(finished, tmp_path, monkeypatch):
-    raised = "from headprune.artifacts.versions import ALGORITHMS\nALGORITHMS['evaluation'] += 1\n"
+    raised = "from headprune.artifacts.fingerprints import ALGORITHMS\nALGORITHMS['evaluation'] += 1\n"
     (tmp_path / "sitecustomize.py").write_text(raised)
     monkeypatch.setenv("PYTHONPATH", str(tmp_path))
     jobs = finished.planned()

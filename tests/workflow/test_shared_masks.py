@@ -12,7 +12,7 @@ import transformers
 from studies import Study, run
 
 import headprune
-from headprune.artifacts.choices import TransferChoice
+from headprune.artifacts.records import TransferChoice
 from headprune.artifacts.tables import read_table, write_table
 
 HEAD = (1, 2)

@@ -2,11 +2,10 @@
 
 from pathlib import Path
 
-from headprune.config.options import Compute, Encoding, Precision
+from headprune.config.blocks import Compute, Encoding, Precision
+from headprune.engines.loading import load_game
 from headprune.evaluation.testing import evaluate_rival, open_store
-from headprune.games.loading import load_game
 from headprune.models.checkpoints import load_model
-from headprune.workflow.jobs import run_job
 
 
 def main(
@@ -24,7 +23,3 @@ def main(
     game = load_game(checkpoint, test, encoding, precision, compute)
     rival = load_model(tuned, encoding.task).to(game.device)
     evaluate_rival(game, rival, "finetune", language, open_store(state, card, game)).save(outcomes)
-
-
-if __name__ == "__main__":
-    run_job(main)

@@ -6,11 +6,10 @@ from headprune.artifacts.examples import Examples
 from headprune.artifacts.masks import Mask
 from headprune.artifacts.outcomes import Condition
 from headprune.artifacts.scores import HeadScores
-from headprune.config.options import Compute, Encoding, Precision
+from headprune.config.blocks import Compute, Encoding, Precision
 from headprune.data.subsets import capped
+from headprune.engines.loading import GameMaker
 from headprune.evaluation.testing import curve_masks, evaluate_masks, open_store
-from headprune.games.loading import GameMaker
-from headprune.workflow.jobs import run_job
 
 
 def main(
@@ -34,7 +33,3 @@ def main(
     for method, path in zip(curves, scores, strict=True):
         masks |= curve_masks(HeadScores.load(path), method, language, points)
     evaluate_masks(game, language, masks, open_store(state, card, game)).save(outcomes)
-
-
-if __name__ == "__main__":
-    run_job(main)

@@ -4,19 +4,18 @@ from pathlib import Path
 
 import numpy as np
 
-from headprune.artifacts.choices import DevAnswers
 from headprune.artifacts.examples import Examples
 from headprune.artifacts.masks import open_mask
-from headprune.config.options import Compute, Encoding, Finetune
-from headprune.fitting.folds import hold_out
-from headprune.games.features import masked_answers
-from headprune.games.model_game import ModelGame
+from headprune.artifacts.records import DevAnswers
+from headprune.config.blocks import Compute, Encoding, Finetune
+from headprune.data.subsets import hold_out
+from headprune.engines.features import masked_answers
+from headprune.engines.model_game import ModelGame
 from headprune.models.checkpoints import load_tokenizer, save_checkpoint
 from headprune.models.corpus import Corpus, group_ids
 from headprune.models.devices import pick_device
 from headprune.models.fetching import label_names_of
 from headprune.training.finetuning import tuned_model
-from headprune.workflow.jobs import run_job
 
 
 def main(
@@ -41,7 +40,3 @@ def main(
         game = ModelGame(model, Corpus(model, tokenizer, examples, encoding), batch_tokens=compute.batch_tokens)
         (said,) = masked_answers(game, [open_mask(game.identity)], held_out)
         DevAnswers.of(game.corpus, {"finetune": said}).save(answers)
-
-
-if __name__ == "__main__":
-    run_job(main)

@@ -5,7 +5,6 @@ from pathlib import Path
 from headprune.artifacts.examples import Examples
 from headprune.artifacts.records import Labels
 from headprune.workflow.data_steps import name_labels
-from headprune.workflow.jobs import run_job
 
 
 def main(
@@ -13,7 +12,3 @@ def main(
 ) -> None:
     found = [] if generates else name_labels(base, Examples.load(train) if train else None, labels, entities)
     Labels(names=found).save(names)
-
-
-if __name__ == "__main__":
-    run_job(main)

@@ -4,12 +4,7 @@ from pathlib import Path
 
 from headprune.config.data import Source
 from headprune.workflow.data_steps import announced, read_train
-from headprune.workflow.jobs import run_job
 
 
 def main(source: Source, task: str, tests: list[Source], train: Path) -> None:
     announced(read_train(source, task, tests), source).save(train)
-
-
-if __name__ == "__main__":
-    run_job(main)

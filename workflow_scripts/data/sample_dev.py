@@ -4,16 +4,18 @@ from pathlib import Path
 
 from headprune.artifacts.records import Labels
 from headprune.config.data import Source
-from headprune.workflow.data_steps import Twins, announced, sample_dev
-from headprune.workflow.jobs import run_job
+from headprune.workflow.data_steps import SharedSources, announced, sample_dev
 
 
 def main(
-    names: Path, source: Source, test: Source, task: str, dev_size: int, seed: int, twins: Twins, dev: Path
+    names: Path,
+    source: Source,
+    test: Source,
+    task: str,
+    dev_size: int,
+    seed: int,
+    shared_sources: SharedSources,
+    dev: Path,
 ) -> None:
-    sample = sample_dev(source, test, task, Labels.load(names).names, twins, dev_size, seed)
+    sample = sample_dev(source, test, task, Labels.load(names).names, shared_sources, dev_size, seed)
     announced(sample.used, source).save(dev)
-
-
-if __name__ == "__main__":
-    run_job(main)

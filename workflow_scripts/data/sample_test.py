@@ -5,8 +5,7 @@ from pathlib import Path
 from headprune.artifacts.examples import Examples
 from headprune.artifacts.records import Labels
 from headprune.config.data import Source
-from headprune.workflow.data_steps import Twins, announced, sample_test
-from headprune.workflow.jobs import run_job
+from headprune.workflow.data_steps import SharedSources, announced, sample_test
 
 
 def main(
@@ -16,16 +15,12 @@ def main(
     test_size: int | None,
     carved_size: int | None,
     seed: int,
-    twins: Twins,
+    shared_sources: SharedSources,
     test: Path,
     train: Path | None = None,
 ) -> None:
     labels = Labels.load(names).names
     sample = sample_test(
-        source, task, labels, twins, test_size, carved_size, seed, Examples.load(train) if train else None
+        source, task, labels, shared_sources, test_size, carved_size, seed, Examples.load(train) if train else None
     )
     announced(sample.used, source).save(test)
-
-
-if __name__ == "__main__":
-    run_job(main)

@@ -3,14 +3,13 @@
 from functools import partial
 from pathlib import Path
 
-from headprune.artifacts.choices import DevAnswers
 from headprune.artifacts.examples import Examples
 from headprune.artifacts.outcomes import Outcomes
-from headprune.config.options import Compute, Encoding, Precision
+from headprune.artifacts.records import DevAnswers
+from headprune.config.blocks import Compute, Encoding, Precision
+from headprune.engines.loading import GameMaker
 from headprune.evaluation.diagnostics import diagnose
 from headprune.evaluation.testing import open_store
-from headprune.games.loading import GameMaker
-from headprune.workflow.jobs import run_job
 
 
 def main(
@@ -31,7 +30,3 @@ def main(
     splits = Examples.load(dev), Examples.load(test)
     dev_answers, store_for = DevAnswers.load(answers) if answers else None, partial(open_store, state, card)
     diagnose(game_for, *splits, Outcomes.load(outcomes), encoding, metric, dev_answers, store_for).save(diagnostics)
-
-
-if __name__ == "__main__":
-    run_job(main)

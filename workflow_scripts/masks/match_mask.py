@@ -4,16 +4,11 @@ from pathlib import Path
 
 from headprune.artifacts.masks import Mask
 from headprune.artifacts.scores import HeadScores
-from headprune.config.options import Selection
-from headprune.selection.rules import lowest
-from headprune.workflow.jobs import run_job
+from headprune.config.blocks import Selection
+from headprune.scoring.selection import lowest
 
 
 def main(scores: Path, selection: Selection, mask: Path, reference: Path | None = None) -> None:
     baseline = HeadScores.load(scores)
     count = Mask.load(reference).pruned if reference else selection.size(len(baseline.table))
     lowest(baseline, count).save(mask)
-
-
-if __name__ == "__main__":
-    run_job(main)

@@ -4,10 +4,9 @@ from functools import partial
 from pathlib import Path
 
 from headprune.artifacts.scores import HeadScores
-from headprune.config.options import Compute, Encoding, Precision, Selection
-from headprune.games.loading import load_game
-from headprune.selection.rules import select
-from headprune.workflow.jobs import run_job
+from headprune.config.blocks import Compute, Encoding, Precision, Selection
+from headprune.engines.loading import load_game
+from headprune.scoring.selection import select
 
 
 def main(
@@ -23,7 +22,3 @@ def main(
 ) -> None:
     game = partial(load_game, checkpoint, dev, encoding, precision, compute)
     select(HeadScores.load(scores), selection, game, metric).save(mask)
-
-
-if __name__ == "__main__":
-    run_job(main)

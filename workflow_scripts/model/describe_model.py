@@ -8,7 +8,6 @@ from headprune.models.anatomy import identity_of
 from headprune.models.checkpoints import load_model, load_tokenizer
 from headprune.models.fetching import read_origin
 from headprune.models.vetting import vet
-from headprune.workflow.jobs import run_job
 
 
 def main(base: Path, checkpoint: Path, task: str, card: Path) -> None:
@@ -19,7 +18,3 @@ def main(base: Path, checkpoint: Path, task: str, card: Path) -> None:
     if hasattr(model.config, "clf_pooling") or ((checkpoint / ADAPTER).exists() and model.can_generate()):
         weights = fingerprint(weights, "as trained")
     ModelCard(identity=identity, origin=read_origin(base), fingerprint=weights, warnings=warnings).save(card)
-
-
-if __name__ == "__main__":
-    run_job(main)

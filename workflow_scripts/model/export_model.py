@@ -3,21 +3,11 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from headprune.config.options import Encoding
-from headprune.shipping.checkpoint import export_checkpoint, shipped_files
-from headprune.workflow.jobs import run_job
+from headprune.config.blocks import Encoding
+from headprune.workflow.exports import Option, export_checkpoint
 
 
 def main(
-    checkpoint: Path,
-    encoding: Encoding,
-    folder: Path,
-    masks: Sequence[Path] = (),
-    choice: Path | None = None,
-    tuned: Path | None = None,
+    checkpoint: Path, encoding: Encoding, folder: Path, candidates: Sequence[Path] = (), choice: Path | None = None
 ) -> None:
-    export_checkpoint(*shipped_files(checkpoint, masks, choice, tuned), encoding, folder)
-
-
-if __name__ == "__main__":
-    run_job(main)
+    export_checkpoint(Option.among(checkpoint, candidates, choice), encoding, folder)

@@ -3,7 +3,6 @@
 from pathlib import Path
 
 from headprune.models.fetching import gather_model
-from headprune.workflow.jobs import run_job
 
 
 def main(
@@ -16,7 +15,3 @@ def main(
     architecture: dict[str, str] | None = None,
 ) -> None:
     gather_model(model, revision, allow_pickle, labels, base, architecture, held)
-
-
-if __name__ == "__main__":
-    run_job(main)

@@ -4,12 +4,11 @@ from pathlib import Path
 
 from headprune.artifacts.examples import Examples
 from headprune.artifacts.records import Labels
-from headprune.config.options import Compute, Encoding, Finetune
+from headprune.config.blocks import Compute, Encoding, Finetune
 from headprune.data.labels import match_labels
 from headprune.models.checkpoints import load_tokenizer, save_checkpoint
 from headprune.models.devices import pick_device
 from headprune.training.finetuning import tuned_model
-from headprune.workflow.jobs import run_job
 
 
 def main(
@@ -27,7 +26,3 @@ def main(
     examples = match_labels(Examples.load(train), labels).items
     model = tuned_model(base, examples, labels, encoding, finetune, seed, pick_device(compute), state)
     save_checkpoint(model, load_tokenizer(base), checkpoint)
-
-
-if __name__ == "__main__":
-    run_job(main)

@@ -4,16 +4,11 @@ from pathlib import Path
 
 from headprune.artifacts.files import write_text
 from headprune.artifacts.tables import read_table, write_table
-from headprune.metrics.table import METRICS
 from headprune.report.score_tables import as_latex, score_table
-from headprune.workflow.jobs import run_job
+from headprune.tasks.metrics import METRICS
 
 
 def main(table: Path, metric: str, alpha: float, tsv: Path, latex: Path) -> None:
     scores = score_table(read_table(table), alpha, METRICS[metric])
     write_table(tsv, scores)
     write_text(latex, as_latex(scores))
-
-
-if __name__ == "__main__":
-    run_job(main)

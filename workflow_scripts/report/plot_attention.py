@@ -8,9 +8,9 @@ from headprune.artifacts.scores import scores_by_language
 from headprune.artifacts.tables import write_table
 from headprune.report.attention_views import draw_attention, heads_to_view, separator_table
 from headprune.report.plotting import styled
-from headprune.workflow.jobs import run_job
 
 
+@styled()
 def main(
     languages: list[str], scores: list[Path], views: list[Path], heads: list[tuple[int, int]], svg: Path, table: Path
 ) -> None:
@@ -18,8 +18,3 @@ def main(
     traced = [AttentionView.load(path) for path in views]
     write_text(svg, draw_attention(traced, heads_to_view(values, heads)))
     write_table(table, separator_table(traced, values))
-
-
-if __name__ == "__main__":
-    with styled():
-        run_job(main)

@@ -7,9 +7,9 @@ from headprune.artifacts.scores import scores_by_language
 from headprune.artifacts.tables import read_table
 from headprune.report.maps import draw_maps
 from headprune.report.plotting import save_figure, styled
-from headprune.workflow.jobs import run_job
 
 
+@styled()
 def main(
     languages: list[str], scores: list[Path], masks: list[Path], generates: bool, svg: Path, roles: Path | None = None
 ) -> None:
@@ -20,8 +20,3 @@ def main(
         "hundredths of a nat" if generates else "points",
     )
     save_figure(figure, svg, hovers)
-
-
-if __name__ == "__main__":
-    with styled():
-        run_job(main)

@@ -4,9 +4,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from headprune.artifacts.files import write_text
+from headprune.config.study import Study
 from headprune.report.page import Results, report_page
-from headprune.study.schema import Study
-from headprune.workflow.jobs import run_job
 
 
 def main(
@@ -24,7 +23,3 @@ def main(
     write_text(
         page, report_page(study, Results(summary, card, diagnostics, scores, outcomes, choices, parts), versions)
     )
-
-
-if __name__ == "__main__":
-    run_job(main)

@@ -5,12 +5,7 @@ from pathlib import Path
 from headprune.artifacts.heads import ModelIdentity
 from headprune.artifacts.records import ModelCard
 from headprune.scoring.chance import random_scores
-from headprune.workflow.jobs import run_job
 
 
 def main(card: Path, seed: int, random_masks: int, scores: Path) -> None:
     random_scores(ModelIdentity.from_record(ModelCard.load(card).identity), seed, random_masks).save(scores)
-
-
-if __name__ == "__main__":
-    run_job(main)

@@ -3,12 +3,11 @@
 from pathlib import Path
 from typing import Any
 
-from headprune.config.options import Compute, Encoding, Precision
-from headprune.games.loading import load_game
-from headprune.games.method_input import MethodInput
-from headprune.methods.running import rank_heads
-from headprune.methods.table import METHODS
-from headprune.workflow.jobs import run_job
+from headprune.config.blocks import Compute, Encoding, Precision
+from headprune.engines.loading import load_game
+from headprune.engines.method_input import MethodInput
+from headprune.scoring.methods import METHODS
+from headprune.scoring.running import rank_heads
 
 
 def main(
@@ -20,11 +19,7 @@ def main(
     seed: int,
     compute: Compute,
     scores: Path,
-    options: Any = None,
+    settings: Any = None,
 ) -> None:
     game = load_game(checkpoint, dev, encoding, precision, compute)
-    rank_heads(method, MethodInput(game, seed, METHODS[method].parsed(options))).save(scores)
-
-
-if __name__ == "__main__":
-    run_job(main)
+    rank_heads(method, MethodInput(game, seed, METHODS[method].parsed(settings))).save(scores)

@@ -4,10 +4,9 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from headprune.artifacts.records import ModelCard
-from headprune.config.options import Compute, Encoding, Shapley
-from headprune.games.loading import load_game
-from headprune.scoring.shapley import estimate, open_ledger, shapley_scores
-from headprune.workflow.jobs import run_job
+from headprune.config.blocks import Compute, Encoding, Shapley
+from headprune.engines.loading import load_game
+from headprune.scoring.shapley import estimate, open_sampling_state, shapley_scores
 
 
 def main(
@@ -18,7 +17,7 @@ def main(
     shapley: Shapley,
     seed: int,
     language: str,
-    ledger: str,
+    state_name: str,
     compute: Compute,
     state: Path,
     parts: Sequence[Path] = (),
@@ -26,15 +25,13 @@ def main(
     part: Path | None = None,
     scores: Path | None = None,
 ) -> None:
-    """`ledger` names the job's state, since jobs that may run at once cannot share a file."""
+    """`state_name` names the job's state, since jobs that may run at once cannot share a file."""
     game = load_game(checkpoint, dev, encoding, shapley.precision, compute)
-    measured = open_ledger(state / f"{language}.{ledger}", game, ModelCard.load(card).fingerprint, shapley, seed, parts)
+    measured = open_sampling_state(
+        state / f"{language}.{state_name}", game, ModelCard.load(card).fingerprint, shapley, seed, parts
+    )
     if scores:
         shapley_scores(game, shapley, seed, measured).save(scores)
     else:
         estimate(game, shapley, seed, measured, shard)
         measured.save(part)
-
-
-if __name__ == "__main__":
-    run_job(main)

@@ -32,7 +32,7 @@ class Examples:
         # Imported late: the task rows name this class, and a dry run must not wait for pandas.
         import pandas as pd
 
-        from headprune.artifacts.parquet import write_parquet
+        from headprune.artifacts.tables import write_parquet
 
         rows = [(list(item.texts), list(item.labels), item.origin) for item in self.items]
         frame = pd.DataFrame(rows, columns=["texts", "labels", "origin"])
@@ -40,7 +40,7 @@ class Examples:
 
     @classmethod
     def load(cls, path: StrPath) -> "Examples":
-        from headprune.artifacts.parquet import read_parquet
+        from headprune.artifacts.tables import read_parquet
 
         frame, about = read_parquet(path, FORMAT_VERSION)
         rows = zip(frame["texts"], frame["labels"], frame["origin"], strict=True)

@@ -17,8 +17,11 @@ StrPath = str | os.PathLike[str]
 
 
 @contextmanager
-def atomic(path: StrPath) -> Iterator[Path]:
-    """Yield a scratch path for a file or folder, which becomes `path` only once it is whole and on disk."""
+def atomic(path: StrPath, merge: bool = False) -> Iterator[Path]:
+    """Yield a scratch path for a file or folder, which becomes `path` only once it is whole and on disk.
+
+    With `merge`, a folder that is already there keeps the files that the new one does not replace.
+    """
     target = Path(path)
     target.parent.mkdir(parents=True, exist_ok=True)
     scratch = target.with_name(f".{target.name}.{uuid.uuid4().hex[:8]}.partial")
@@ -28,6 +31,11 @@ def atomic(path: StrPath) -> Iterator[Path]:
             if file.is_file() and not file.is_symlink():
                 with file.open("rb") as handle:
                     os.fsync(handle.fileno())
+        if merge and target.is_dir():
+            for file in [each for each in scratch.rglob("*") if not each.is_dir()]:
+                (target / file.relative_to(scratch)).parent.mkdir(exist_ok=True)
+                file.replace(target / file.relative_to(scratch))
+            return
         if scratch.is_dir():
             remove(target)
         scratch.replace(target)

@@ -1,4 +1,4 @@
-"""Content fingerprints, which tell whether stored work still belongs to its inputs."""
+"""Content fingerprints and the stages' numbers, which tell whether stored work still belongs to its inputs."""
 
 import json
 from pathlib import Path
@@ -7,6 +7,22 @@ from typing import Any
 import xxhash
 from pydantic_core import to_jsonable_python
 
+ALGORITHMS = {
+    "model": 2,
+    "data": 3,
+    "finetune": 1,
+    "scores": 4,
+    "masks": 3,
+    "options": 3,
+    "evaluation": 4,
+    "export": 2,
+    "statistics": 3,
+    "analyses": 1,
+    "report": 5,
+}
+# Stored marginals are filed under this number, and outlive a rerun of their job. Raise it only if a measurement on the
+# same weights and tokens changes.
+MARGINALS = 2
 MODEL_SUFFIXES = {".json", ".safetensors", ".bin", ".model", ".spm", ".txt", ".jinja", ".codes"}
 # Where a fetched model keeps its adapter. Beside the weights, Transformers would load it unmerged.
 ADAPTER = "adapter"

@@ -11,8 +11,7 @@ from headprune.artifacts.fingerprints import fingerprint
 from headprune.artifacts.heads import Layout, ModelIdentity
 from headprune.errors import InputError
 
-# Version 2 adds `neurons`, `output` and `label_piece`. A mask without them is still written as version 1, and an
-# earlier release refuses the others instead of applying a part of them.
+# Version 2 adds `neurons`, `output` and `label_piece`.
 FORMAT_VERSION = 2
 
 
@@ -60,7 +59,7 @@ class Mask:
             parts["output"] = {"bias": _listed(output.bias), "weight": weight, "original": output.original}
         if self.label_piece:
             parts["label_piece"] = self.label_piece
-        write_json(path, record | parts, FORMAT_VERSION if parts else 1)
+        write_json(path, record | parts, FORMAT_VERSION)
 
     @classmethod
     def load(cls, path: StrPath) -> "Mask":

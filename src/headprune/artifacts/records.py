@@ -1,20 +1,25 @@
 """Small JSON records that stages hand on."""
 
+from collections.abc import Mapping
 from typing import Any, ClassVar, Self
 
+import numpy as np
 from pydantic import AliasChoices, BaseModel, Field
 
 from headprune.artifacts.files import StrPath, read_json, write_json
 
 # Format version 1 calls tokens pieces.
 _TOKENS = AliasChoices("tokens", "pieces")
+# The masks that a language without labels can get, and why it gets none.
+SOURCE, POOLED = "source", "pooled"
+NEITHER, UNCOMPARED = "none", "not_compared"
 
 
 class Record(BaseModel):
     FORMAT_VERSION: ClassVar[int] = 1
 
     def save(self, path: StrPath) -> None:
-        write_json(path, self.model_dump(mode="json", by_alias=True), self.FORMAT_VERSION)
+        write_json(path, self.model_dump(mode="json"), self.FORMAT_VERSION)
 
     @classmethod
     def load(cls, path: StrPath) -> Self:
@@ -39,7 +44,7 @@ class Coverage(BaseModel):
 
     examples: int
     labels: int
-    tokens: int = Field(validation_alias=_TOKENS, serialization_alias="pieces")
+    tokens: int = Field(validation_alias=_TOKENS)
     truncated: int
     dropped: int
     bare: int
@@ -50,6 +55,8 @@ class Coverage(BaseModel):
 
 
 class Diagnostics(Record):
+    FORMAT_VERSION = 2
+
     language: str
     dev: Coverage
     test: Coverage
@@ -59,8 +66,10 @@ class Diagnostics(Record):
 class AttentionView(Record):
     """Lists run over heads, by flat index."""
 
+    FORMAT_VERSION = 2
+
     language: str
-    tokens: list[str] = Field(validation_alias=_TOKENS, serialization_alias="pieces")
+    tokens: list[str] = Field(validation_alias=_TOKENS)
     targets: list[list[int]]
     """For each token, the token that gets most of its attention."""
     weights: list[list[float]]
@@ -74,3 +83,60 @@ class HeadSets(Record):
     general: list[int]
     specific: dict[str, list[int]]
     steered: dict[str, list[int]]
+
+
+class Tree(BaseModel):
+    words: list[str]
+    governors: list[int]
+    """For each word, the position from 0 of the word that it depends on; -1 for the root."""
+    relations: list[str]
+
+
+class Treebank(Record):
+    trees: list[Tree]
+
+
+class DevAnswers(Record):
+    labels: list[str]
+    groups: list[int]
+    gold: list[list[int]]
+    predicted: dict[str, dict[int, list[int]]]
+    """For each option, by row: its label ids for the dev examples that it was not fitted to."""
+
+    @classmethod
+    def of(cls, corpus: Any, predicted: Mapping[str, Mapping[int, np.ndarray]]) -> Self:
+        """From the dev subset's `Corpus`, and answers as arrays."""
+        listed = {
+            option: {row: corpus.whole_answer(row, ids).tolist() for row, ids in rows.items()}
+            for option, rows in predicted.items()
+        }
+        gold = [ids.tolist() for ids in corpus.whole_gold]
+        return cls(labels=corpus.labels, groups=corpus.groups.tolist(), gold=gold, predicted=listed)
+
+    def in_order(self, option: str) -> list[np.ndarray]:
+        """The answers of an option that has answered every example."""
+        return [np.array(self.predicted[option][row], int) for row in range(len(self.gold))]
+
+
+class DevScore(BaseModel):
+    score: float
+    """On the examples that no option was fitted to."""
+    highest_gain: float
+    """The upper end of its interval, against the unpruned model."""
+    highest_loss: float | None = None
+    """For a compact model: the most that it may lose against the most accurate option, with 95% confidence."""
+
+
+class Choice(Record):
+    chosen: str
+    examples: int
+    """How many dev examples are behind the scores."""
+    options: dict[str, DevScore]
+    most_accurate: str | None = None
+    """Among the options of the whole size."""
+
+
+class TransferChoice(Record):
+    chosen: str
+    gains: dict[str, dict[str, float]]
+    """For the source's mask and the pooled one: the gain on each left-out language's dev subset."""

@@ -2,19 +2,15 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
 from headprune.artifacts.files import StrPath
 from headprune.artifacts.heads import ModelIdentity
-from headprune.artifacts.masks import Mask, open_mask
-from headprune.artifacts.parquet import read_parquet, write_parquet
+from headprune.artifacts.tables import read_parquet, write_parquet
 from headprune.errors import InputError
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
 
 FORMAT_VERSION = 1
 
@@ -32,7 +28,7 @@ class HeadScores:
     """[heads, dev examples]: each example's part in a value's error, which pooling needs. The file may lack them."""
 
     @classmethod
-    def of(cls, columns: pd.DataFrame, model: ModelIdentity, method: str, about: dict[str, Any]) -> "HeadScores":
+    def of(cls, columns: pd.DataFrame, model: ModelIdentity, method: str, about: dict[str, Any]) -> Self:
         """Puts the heads' addresses before `columns`."""
         for head in np.flatnonzero(~np.isfinite(columns["value"])).tolist():
             raise InputError(
@@ -58,19 +54,13 @@ class HeadScores:
             (self.table["source"] == "exact").to_numpy() if "source" in self.table else np.ones(len(self.table), bool)
         )
 
-    def plot(self, mask: Mask | None = None) -> "Figure":
-        """The layer × head map, as a Matplotlib figure. The heads that `mask` closes are crossed."""
-        from headprune.report.maps import draw_map
-
-        return draw_map(self, mask or open_mask(self.model))
-
     def save(self, path: StrPath) -> None:
         about = {"model": self.model.to_record(), "method": self.method, "about": self.about}
         table = self.table if self.shares is None else self.table.assign(shares=list(self.shares))
         write_parquet(path, table, about, FORMAT_VERSION)
 
     @classmethod
-    def load(cls, path: StrPath) -> "HeadScores":
+    def load(cls, path: StrPath) -> Self:
         table, record = read_parquet(path, FORMAT_VERSION)
         shares = np.stack(table.pop("shares").tolist()) if "shares" in table else None
         return cls(table, ModelIdentity.from_record(record["model"]), record["method"], record["about"], shares)

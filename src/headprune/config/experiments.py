@@ -4,8 +4,8 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
+from headprune.config.blocks import Name, Precision
 from headprune.config.data import Data, Section
-from headprune.config.options import Name, Precision
 
 Share = Annotated[float, Field(gt=0, le=1)]
 

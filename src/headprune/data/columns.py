@@ -5,8 +5,7 @@ from difflib import get_close_matches
 
 from headprune.config.data import Columns, Format
 from headprune.data.conllu import FIELDS
-from headprune.data.layout import Layout, name_key
-from headprune.data.table import Table, cell_at
+from headprune.data.table import Layout, Table, cell_at, name_key
 from headprune.errors import InputError
 
 SAMPLE_ROWS = 2000

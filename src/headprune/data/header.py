@@ -5,8 +5,7 @@ from collections import Counter
 
 from headprune.config.data import Format
 from headprune.data.columns import is_prose
-from headprune.data.layout import Layout
-from headprune.data.table import Row, Table, cell_at, is_blank, width
+from headprune.data.table import Layout, Row, Table, cell_at, is_blank, width
 from headprune.errors import InputError
 
 SEARCHED_ROWS = 20

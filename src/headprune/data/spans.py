@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Iterable
 from itertools import pairwise
 from typing import Any
 
@@ -13,6 +14,12 @@ from headprune.errors import InputError
 
 # Unicode's word boundaries: punctuation stands alone, and so does each Chinese character.
 _BOUNDARY = regex.compile(r"\b", regex.WORD | regex.V1)
+
+
+def word_offsets(text: str, edges: Iterable[int] = ()) -> list[tuple[int, int]]:
+    """Where each of the text's words starts and ends. No word runs across one of the further `edges`."""
+    edges = {0, len(text), *edges, *(found.start() for found in _BOUNDARY.finditer(text))}
+    return [(start, end) for start, end in pairwise(sorted(edges)) if text[start:end].replace("\ufeff", "").strip()]
 
 
 def is_span_list(cell: Any) -> bool:
@@ -33,17 +40,14 @@ def from_spans(table: Table, number: int, given: list[Any]) -> Example:
             raise InputError(f"{origin}: the spans {one} and {other} overlap, but a word takes one tag. Remove one.")
     if not unicodedata.is_normalized("NFC", text) and any(regex.match(r"\p{M}", text[end:]) for _, end, _ in spans):
         raise InputError(f"{origin}: a span ends between a letter and its accent. Use the text as it was annotated.")
-    edges = {0, len(text), *(found.start() for found in _BOUNDARY.finditer(text))}
-    edges.update(edge for span in spans for edge in span[:2])
     words: list[str] = []
     tags: list[str] = []
     previous = None
-    for start, end in pairwise(sorted(edges)):
-        if text[start:end].replace("\ufeff", "").strip():
-            span = next((span for span in spans if span[0] <= start < span[1]), None)
-            words.append(table.clean(number, "text", text[start:end]))
-            tags.append(f"{'I' if span == previous else 'B'}-{span[2]}" if span else "O")
-            previous = span
+    for start, end in word_offsets(text, [edge for span in spans for edge in span[:2]]):
+        span = next((span for span in spans if span[0] <= start < span[1]), None)
+        words.append(table.clean(number, "text", text[start:end]))
+        tags.append(f"{'I' if span == previous else 'B'}-{span[2]}" if span else "O")
+        previous = span
     return Example(tuple(words), tuple(tags), origin)
 
 

@@ -9,8 +9,7 @@ from typing import Any
 from headprune.config.data import Source
 from headprune.data.contents import check_size
 from headprune.data.header import SEARCHED_ROWS
-from headprune.data.layout import Layout
-from headprune.data.table import Table, width
+from headprune.data.table import Layout, Table, width
 from headprune.errors import InputError
 
 

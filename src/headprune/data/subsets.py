@@ -1,11 +1,15 @@
-"""Seeded subsets. The rows follow from the seed and the row count, so parallel data gives nearly the same rows."""
+"""Seeded subsets and folds. Their rows follow from the seed and the row count, so parallel data stays aligned."""
 
 from collections import Counter, defaultdict
+
+import numpy as np
 
 from headprune.artifacts.examples import Example, Examples
 from headprune.data.repeats import repeated_rows, spelling, without_rows
 from headprune.errors import InputError
-from headprune.runtime.streams import Stream
+from headprune.streams import Stream
+
+FOLDS = 4
 
 
 def dev_subset(
@@ -102,3 +106,32 @@ def _shuffled(count: int, seed: int) -> list[int]:
 
 def _pick(examples: Examples, rows: list[int], notices: list[str]) -> Examples:
     return Examples([examples.items[row] for row in rows], examples.notices + notices)
+
+
+def split_questions(
+    dev: Examples | None, test: Examples, scored: Examples, training_size: int, seed: int
+) -> tuple[Examples, Examples]:
+    """Training and held-out questions. No held-out one is on a paragraph that was trained on or used to score heads."""
+    training, rest = (dev_subset(dev, training_size, seed), test) if dev else carve(test, training_size, seed)
+    used = {item.texts[0] for item in (*training.items, *scored.items)}
+    # Shuffled, so that an experiment can take the first few.
+    held_out = [item for item in dev_subset(rest, len(rest.items), seed + 1).items if item.texts[0] not in used]
+    if len(held_out) < 2:
+        raise InputError(
+            f"{test.items[0].origin}: no questions are left to test on. "
+            "Lower dev_size or lahis.soft_mask_training.questions."
+        )
+    return training, Examples(held_out, rest.notices)
+
+
+def folds_of(groups: np.ndarray, seed: int) -> np.ndarray:
+    """A fold for each example. The examples of a group, such as a premise's, share theirs."""
+    return Stream.FOLDS.random(seed).permutation(groups.max() + 1)[groups] % FOLDS
+
+
+def hold_out(groups: np.ndarray, seed: int) -> tuple[np.ndarray, np.ndarray]:
+    """The rows to train on and the rows of the first fold, for an option that costs too much to fit once per fold."""
+    folds = folds_of(groups, seed)
+    if not folds.any():
+        raise InputError("All dev examples share one text or premise, so none can be held out. Add more.")
+    return np.flatnonzero(folds), np.flatnonzero(folds == 0)

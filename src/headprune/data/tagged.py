@@ -14,9 +14,8 @@ from headprune.config.data import Source
 from headprune.data.columns import ENTITY_TAG, complete_columns
 from headprune.data.conllu import FIELDS, drop_ranges
 from headprune.data.gold import keep_gold
-from headprune.data.layout import LANGUAGES, SECOND_FILE, Layout
 from headprune.data.spans import from_spans, is_span_list
-from headprune.data.table import Table, cell_at, is_blank
+from headprune.data.table import LANGUAGES, SECOND_FILE, Layout, Table, cell_at, is_blank
 from headprune.data.tables import gathered, read_tables
 from headprune.errors import InputError
 

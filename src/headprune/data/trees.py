@@ -1,13 +1,12 @@
 """Dependency trees from CoNLL-U files, or from the Hub's Universal Dependencies."""
 
-from headprune.artifacts.trees import Tree, Treebank
+from headprune.artifacts.records import Tree, Treebank
 from headprune.config.data import Source
 from headprune.data.conllu import FIELDS
-from headprune.data.layout import Layout
-from headprune.data.table import Table
+from headprune.data.table import Layout, Table
 from headprune.data.tables import read_tables
 from headprune.errors import InputError
-from headprune.runtime.streams import Stream
+from headprune.streams import Stream
 
 _NAMES = {"words": "tokens; form", "governors": "head", "relations": "deprel"}
 

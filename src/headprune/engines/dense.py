@@ -15,8 +15,7 @@ class Dense:
     def __init__(self, weight: Tensor, bias: Tensor | None, dtype: torch.dtype, count: Callable[[int], None]) -> None:
         self._source, self._dtype, self._count = weight, dtype, count
         self._bias = None if bias is None else bias.to(dtype)
-        # oneDNN refuses the empty weights of a layer that has lost all its heads or neurons.
-        self._prepacked = weight.numel() > 0 and _can_prepack(weight.device, dtype)
+        self._prepacked = _can_prepack(weight.device, dtype)
         self._weight = weight.to(dtype)
         if self._prepacked:
             self._weight = torch.ops.mkldnn._reorder_linear_weight(self._weight.contiguous(), _TYPICAL_ROWS)

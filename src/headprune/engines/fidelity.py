@@ -1,4 +1,4 @@
-"""The packed and sliced engines read the layers' weights and never call the layers. Is that still the user's model?"""
+"""The packed engine reads the layers' weights and never calls the layers. Is that still the user's model?"""
 
 import numpy as np
 import torch
@@ -9,6 +9,7 @@ from headprune.engines.packed import PackedEngine
 from headprune.errors import InputError
 from headprune.models.anatomy import layout_of
 from headprune.models.corpus import Corpus
+from headprune.models.families import layer_parts
 from headprune.models.gates import gated
 from headprune.models.hooks import acting_hooks
 
@@ -23,22 +24,27 @@ def packed_fault(model: PreTrainedModel, corpus: Corpus) -> str | None:
 
     A hook may act on some inputs only, so agreement on a few examples is not enough: the parts must be stock too.
     """
-    for name, module in model.named_modules():
-        kind, place = type(module), name or "the model"
-        hooks = acting_hooks(module)
-        # Transformers collects attention weights by hooks of its own, which change nothing.
-        if "forward" in vars(module) or any(
-            not str(getattr(hook, "__module__", "")).startswith(_STOCK) for hook in hooks
-        ):
-            return f"{place} has a hook"
-        if not kind.__module__.startswith(_STOCK) or (isinstance(module, nn.Linear) and kind is not nn.Linear):
-            return f"{place} is a {kind.__module__}.{kind.__name__}"
+    if fault := _foreign_part(model):
+        return fault
     return None if _agrees(model, corpus) else "the layers compute something else than their weights say"
 
 
-def check_plain(model: PreTrainedModel, corpus: Corpus) -> None:
+def _foreign_part(model: PreTrainedModel) -> str | None:
+    for name, module in model.named_modules():
+        kind, place = type(module), name or "the model"
+        homes = [str(getattr(hook, "__module__", "")) for hook in acting_hooks(module)]
+        # Transformers collects attention weights by hooks of its own, which change nothing.
+        if "forward" in vars(module) or not all(home.startswith(_STOCK) for home in homes):
+            return f"{place} has a hook"
+        if not kind.__module__.startswith(_STOCK) or (isinstance(module, nn.Linear) and kind is not nn.Linear):
+            return f"{place} is a {kind.__module__}.{kind.__name__}"
+    return None
+
+
+def check_plain(model: PreTrainedModel) -> None:
     """Refuses a model whose heads and neurons cannot be cut out of its weights."""
-    if fault := packed_fault(model, corpus):
+    layer_parts(model.config)
+    if fault := _foreign_part(model):
         raise InputError(
             f"Heads and neurons cannot be removed, because {fault}. Remove hooks, merge adapters with "
             "merge_and_unload(), and quantise afterwards."
@@ -47,15 +53,17 @@ def check_plain(model: PreTrainedModel, corpus: Corpus) -> None:
 
 @torch.no_grad()
 def _agrees(model: PreTrainedModel, corpus: Corpus) -> bool:
-    with_slots = np.flatnonzero([len(gold) for gold in corpus.gold])
-    rows = with_slots[np.argsort(corpus.lengths[with_slots], kind="stable")[:_EXAMPLES]]
+    with_positions = np.flatnonzero([len(gold) for gold in corpus.gold])
+    rows = with_positions[np.argsort(corpus.lengths[with_positions], kind="stable")[:_EXAMPLES]]
     if not len(rows):
         return True
-    slots, layout = corpus.slots(rows, model.device), layout_of(model)
+    positions, layout = corpus.positions(rows, model.device), layout_of(model)
     gates = torch.linspace(0.5, 1.5, layout.size, device=model.device).view(layout.shape)
     with gated(model, gates):
-        stock = corpus.slot_logits(model, rows, slots)
-    (packed,) = PackedEngine(model, torch.float32).logits(corpus, rows, slots, gates.expand(1, len(rows), -1, -1), [0])
+        stock = corpus.logits_at(model, rows, positions)
+    (packed,) = PackedEngine(model, torch.float32).logits(
+        corpus, rows, positions, gates.expand(1, len(rows), -1, -1), [0]
+    )
     tolerance = _TOLERANCE if model.dtype == torch.float32 else _HALF_TOLERANCE
     # Logits that are not finite are no fault of the engine, and are refused where they are used.
     return not (packed - stock).abs().max() > tolerance * stock.abs().max()

@@ -12,10 +12,9 @@ from transformers import PreTrainedModel
 
 from headprune.engines.packed import Rerun
 from headprune.models.anatomy import layers_of, stack_layers
-from headprune.models.corpus import Corpus, Slots
+from headprune.models.corpus import Corpus, Positions
 from headprune.models.families import family_of
-from headprune.models.flops import counting
-from headprune.models.gates import gated
+from headprune.models.gates import counting, gated
 from headprune.models.hooks import Hooks, private_copy
 
 
@@ -32,7 +31,7 @@ class HookedEngine:
         self._checkpointed = layers_of(self.model) if checkpointing else []
 
     def logits(
-        self, corpus: Corpus, rows: np.ndarray, slots: Slots, gates: torch.Tensor, restarts: list[int]
+        self, corpus: Corpus, rows: np.ndarray, positions: Positions, gates: torch.Tensor, restarts: list[int]
     ) -> Generator[torch.Tensor]:
         """The gates still hold while the caller has the logits, for a backward pass that recomputes layers."""
         kept: dict[nn.Module, Any] = {}
@@ -49,22 +48,24 @@ class HookedEngine:
                     else:
                         changes.after(layer, partial(_keep, kept))
                 with counting(self.model, self.count, gates.requires_grad):
-                    logits = corpus.slot_logits(self.model, rows, slots)  # [slots, labels]
+                    logits = corpus.logits_at(self.model, rows, positions)  # [positions, labels]
                 changes.enter_context(counting(self.model, self.count))
                 yield logits
 
-    def traced(self, corpus: Corpus, rows: np.ndarray, slots: Slots, gates: torch.Tensor) -> tuple[torch.Tensor, Rerun]:
+    def traced(
+        self, corpus: Corpus, rows: np.ndarray, positions: Positions, gates: torch.Tensor
+    ) -> tuple[torch.Tensor, Rerun]:
         """As the packed engine's, but a rerun starts from the bottom."""
 
-        def run(rows: np.ndarray, slots: Slots, gates: torch.Tensor) -> torch.Tensor:
+        def run(rows: np.ndarray, positions: Positions, gates: torch.Tensor) -> torch.Tensor:
             with gated(self.model, gates), counting(self.model, self.count, gates.requires_grad):
-                return corpus.slot_logits(self.model, rows, slots)
+                return corpus.logits_at(self.model, rows, positions)
 
         @torch.no_grad()
         def rerun(places: np.ndarray, changed: torch.Tensor, _: int) -> torch.Tensor:
-            return run(rows[places], corpus.slots(rows[places], gates.device), changed)
+            return run(rows[places], corpus.positions(rows[places], gates.device), changed)
 
-        return run(rows, slots, gates), rerun
+        return run(rows, positions, gates), rerun
 
     def count(self, flops: int) -> None:
         self.flops += flops

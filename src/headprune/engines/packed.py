@@ -7,11 +7,10 @@ import torch
 from torch import Tensor
 from transformers import PreTrainedModel
 
-from headprune.engines.packed_layer import PackedLayer
+from headprune.engines.packed_layer import PackedLayer, RelativeBias
 from headprune.engines.packing import Pack, pack, repack
-from headprune.engines.relative import RelativeBias
 from headprune.models.anatomy import layers_of, task_logits
-from headprune.models.corpus import Corpus, Slots
+from headprune.models.corpus import Corpus, Positions
 from headprune.models.families import family_of
 
 # By layer: its input [rows, hidden], and its heads' outputs before gating [rows, heads, width].
@@ -31,23 +30,23 @@ class PackedEngine:
     def covers(model: PreTrainedModel) -> bool:
         """Whether this engine knows how the model's layers compute."""
         config = model.config
-        block = family_of(config.model_type).block
-        if block is None or getattr(config, "is_decoder", False):
+        layer = family_of(config.model_type).layer
+        if layer is None or layer.is_pre_norm or getattr(config, "is_decoder", False):
             return False
-        return not block.relative_positions or RelativeBias.covers(config)
+        return not layer.relative_positions or RelativeBias.covers(config)
 
     def logits(
-        self, corpus: Corpus, rows: np.ndarray, slots: Slots, gates: Tensor, restarts: list[int]
+        self, corpus: Corpus, rows: np.ndarray, positions: Positions, gates: Tensor, restarts: list[int]
     ) -> Generator[Tensor]:
-        """[slots, labels] for each variant of `gates`, which equals the one before in the layers below its restart."""
-        batch, states = self._start(corpus, rows, slots)
+        """[positions, labels] for each variant of `gates`, which equals the one before below its restart layer."""
+        batch, states = self._start(corpus, rows, positions)
         for variant, restart in zip(gates, restarts, strict=True):  # variant: [examples, layers, heads]
             hidden = self._climb(batch, states, variant, restart)
-            yield task_logits(self.model, hidden[: len(slots.gold)], corpus.task.per_token)
+            yield task_logits(self.model, hidden[: len(positions.gold)], corpus.task.per_token)
 
-    def traced(self, corpus: Corpus, rows: np.ndarray, slots: Slots, gates: Tensor) -> tuple[Tensor, Rerun]:
+    def traced(self, corpus: Corpus, rows: np.ndarray, positions: Positions, gates: Tensor) -> tuple[Tensor, Rerun]:
         """The logits of texts with one label each, and a way to run some of them again from any layer up."""
-        batch, states = self._start(corpus, rows, slots)
+        batch, states = self._start(corpus, rows, positions)
         logits = task_logits(self.model, self._climb(batch, states, gates, 0)[: len(rows)], per_token=False)
 
         @torch.no_grad()
@@ -59,19 +58,19 @@ class PackedEngine:
 
         return logits, rerun
 
-    def _start(self, corpus: Corpus, rows: np.ndarray, slots: Slots) -> tuple[Pack, _States]:
-        batch = pack(corpus, rows, slots, self.model, self.dtype, self.pads)
+    def _start(self, corpus: Corpus, rows: np.ndarray, positions: Positions) -> tuple[Pack, _States]:
+        batch = pack(corpus, rows, positions, self.model, self.dtype, self.pads)
         return batch, {0: (batch.hidden, self._layers[0].attend(batch.hidden, batch.groups))}
 
     def _climb(self, batch: Pack, states: _States, gates: Tensor, start: int) -> Tensor:
-        """The last layer's output at the slots. The states above `start` are replaced on the way."""
+        """The last layer's output at the positions. The states above `start` are replaced on the way."""
         last = len(self._layers) - 1
         for index in range(start, last):
             hidden = self._layers[index].mix(*states[index], gates[batch.owners, index])
             states[index + 1] = hidden, self._layers[index + 1].attend(hidden, batch.groups)
-        # Nothing attends to the last layer's output, so only the slots need it.
-        hidden, context = (state[batch.slot_rows] for state in states[last])
-        return self._layers[last].mix(hidden, context, gates[batch.owners[batch.slot_rows], last])
+        # Nothing attends to the last layer's output, so only the positions need it.
+        hidden, context = (state[batch.position_rows] for state in states[last])
+        return self._layers[last].mix(hidden, context, gates[batch.owners[batch.position_rows], last])
 
     def count(self, flops: int) -> None:
         self.flops += flops

@@ -10,7 +10,7 @@ from torch.nn import functional
 from transformers import PreTrainedModel
 
 from headprune.models.anatomy import input_projection
-from headprune.models.corpus import Corpus, Slots
+from headprune.models.corpus import Corpus, Positions
 
 # oneDNN compiles a kernel for each new shape, so row counts are rounded up to keep shapes few.
 _ROW_MULTIPLE = 16
@@ -35,15 +35,15 @@ class Pack:
     """How many rows each example takes."""
     owners: Tensor
     """For each row, its example's place in the batch."""
-    slot_rows: Tensor
-    """The row of each slot, then some filler."""
+    position_rows: Tensor
+    """The row of each position, then some filler."""
 
 
 def pack(
-    corpus: Corpus, rows: np.ndarray, slots: Slots, model: PreTrainedModel, dtype: torch.dtype, padded: bool
+    corpus: Corpus, rows: np.ndarray, positions: Positions, model: PreTrainedModel, dtype: torch.dtype, padded: bool
 ) -> Pack:
     """Without padding on a CPU. An accelerator prefers one padded run to many small kernel launches."""
-    device = slots.owners.device
+    device = positions.owners.device
     lengths = np.full(len(rows), corpus.lengths[rows].max()) if padded else corpus.lengths[rows]
     groups, states, widen = [], [], input_projection(model)
     for length, members in groupby(range(len(rows)), key=lambda place: int(lengths[place])):
@@ -57,15 +57,15 @@ def pack(
         states.append(states[0].new_zeros(filler, states[0].shape[1]))
     owners = np.pad(np.repeat(np.arange(len(rows)), lengths), (0, filler))  # [rows]
     starts = torch.from_numpy(np.cumsum(lengths) - lengths).to(device)  # [examples]: each one's first row
-    slot_rows = starts[slots.owners] + slots.positions  # [slots]
-    slot_rows = functional.pad(slot_rows, (0, -len(slot_rows) % _ROW_MULTIPLE))
-    return Pack(torch.cat(states), groups, lengths, torch.from_numpy(owners).to(device), slot_rows)
+    position_rows = starts[positions.owners] + positions.tokens  # [positions]
+    position_rows = functional.pad(position_rows, (0, -len(position_rows) % _ROW_MULTIPLE))
+    return Pack(torch.cat(states), groups, lengths, torch.from_numpy(owners).to(device), position_rows)
 
 
 def repack(batch: Pack, places: np.ndarray, hidden: Tensor) -> tuple[Pack, Tensor]:
     """A pack of some of a batch's examples, from a layer's input `hidden` on, and the rows that it took from there.
 
-    `places` may repeat an example. Each example has one slot.
+    `places` may repeat an example. Each example has one position.
     """
     device, lengths = hidden.device, batch.lengths[places]
     old_starts, starts = (np.cumsum(batch.lengths) - batch.lengths)[places], np.cumsum(lengths) - lengths
@@ -77,8 +77,8 @@ def repack(batch: Pack, places: np.ndarray, hidden: Tensor) -> tuple[Pack, Tenso
     owners = np.repeat(np.arange(len(places)), lengths)
     moved = old_starts - starts  # [places]: how far each example's rows lay from where they are now
     taken = torch.from_numpy(np.pad(np.arange(len(owners)) + moved[owners], (0, filler))).to(device)
-    slot_rows = batch.slot_rows[places] - torch.from_numpy(moved).to(device)
-    slot_rows = functional.pad(slot_rows, (0, -len(slot_rows) % _ROW_MULTIPLE))
+    position_rows = batch.position_rows[places] - torch.from_numpy(moved).to(device)
+    position_rows = functional.pad(position_rows, (0, -len(position_rows) % _ROW_MULTIPLE))
     return Pack(
-        hidden[taken], groups, lengths, torch.from_numpy(np.pad(owners, (0, filler))).to(device), slot_rows
+        hidden[taken], groups, lengths, torch.from_numpy(np.pad(owners, (0, filler))).to(device), position_rows
     ), taken

@@ -1,16 +1,25 @@
-"""Chooses among a language's options, on dev examples that they were not fitted to."""
+"""Chooses among a language's options, or among the masks for one without labels, on held-out dev examples."""
 
 from collections import Counter
 from collections.abc import Collection, Sequence
 
 import numpy as np
 
-from headprune.artifacts.choices import Choice, DevAnswers, DevScore
 from headprune.artifacts.outcomes import UNPRUNED
-from headprune.config.options import Bootstrap
+from headprune.artifacts.records import (
+    NEITHER,
+    POOLED,
+    SOURCE,
+    UNCOMPARED,
+    Choice,
+    DevAnswers,
+    DevScore,
+    TransferChoice,
+)
+from headprune.config.blocks import Bootstrap
 from headprune.evaluation.significance import paired_bootstrap
-from headprune.methods.table import METHODS, method_of
-from headprune.metrics.table import METRICS, NO_ANSWER
+from headprune.scoring.methods import METHODS, method_of
+from headprune.tasks.metrics import METRICS, NO_ANSWER, Metric
 
 # The intervals that reach one standard error, and 1.645 of them, to each side.
 ONE_ERROR, _ONE_SIDED_95 = 0.3173, 0.1
@@ -104,7 +113,44 @@ def choose(
 
 def _optimism(option: str, compare: _Comparer) -> float:
     """A Shapley mask has seen every dev example, so its gain is counted at its lower 95% bound."""
-    if "shapley" not in (option, METHODS[method_of(option)].builds_on):
+    mask = option if method_of(option) == "shapley" else METHODS[method_of(option)].builds_on
+    if not mask:
         return 0.0
-    own = compare.gain("shapley", UNPRUNED.method, _ONE_SIDED_95)
+    own = compare.gain(mask, UNPRUNED.method, _ONE_SIDED_95)
     return max(own["delta"] - own["ci_low"], 0)
+
+
+def choose_transfer(left_out: dict[str, DevAnswers], metric_name: str, seed: int) -> TransferChoice:
+    """The mask with the higher mean gain over the languages, if that exceeds its standard error."""
+    metric, gains, helping = METRICS[metric_name], {}, {}
+    for mask in (SOURCE, POOLED):
+        if not left_out or any(mask not in answers.predicted for answers in left_out.values()):
+            continue
+        pairs = {language: _paired_tallies(answers, mask, metric) for language, answers in left_out.items()}
+        gains[mask] = {language: np.diff(metric.score(pair.sum(0))).item() for language, pair in pairs.items()}
+        groups = max((answers.groups for answers in left_out.values()), key=len)
+        found = _mean_gain(list(pairs.values()), np.array(groups), metric, seed)
+        if found["ci_low"] > 0:
+            helping[mask] = found["delta"]
+    return TransferChoice(
+        chosen=max(helping, key=helping.__getitem__, default=NEITHER if gains else UNCOMPARED), gains=gains
+    )
+
+
+def _paired_tallies(answers: DevAnswers, mask: str, metric: Metric) -> np.ndarray:
+    """[examples, unpruned and masked, counts]."""
+    gold = [np.array(labels, int) for labels in answers.gold]
+    return np.stack(
+        [metric.tallies(answers.in_order(each), gold, answers.labels) for each in (UNPRUNED.method, mask)], 1
+    )
+
+
+def _mean_gain(languages: list[np.ndarray], groups: np.ndarray, metric: Metric, seed: int) -> dict[str, float]:
+    """With the languages' counts side by side, a row's translations are resampled together."""
+    padded = [np.pad(pairs, ((0, len(groups) - len(pairs)), (0, 0), (0, 0))) for pairs in languages]
+
+    def mean_score(sums: np.ndarray) -> np.ndarray:
+        return metric.score(sums.reshape(*sums.shape[:-1], len(languages), -1)).mean(-1)
+
+    options = Bootstrap(resamples=2000, alpha=ONE_ERROR)
+    return paired_bootstrap(np.concatenate(padded, axis=2), groups, mean_score, options, seed)

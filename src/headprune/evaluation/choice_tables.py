@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from headprune.artifacts.choices import NEITHER, UNCOMPARED, Choice
 from headprune.artifacts.outcomes import UNPRUNED, Condition, Outcomes
-from headprune.config.options import Bootstrap
+from headprune.artifacts.records import NEITHER, UNCOMPARED, Choice
+from headprune.config.blocks import Bootstrap
 from headprune.evaluation.significance import holm, summarise
-from headprune.metrics.table import NO_ANSWER, entities, tags_of
+from headprune.tasks.metrics import NO_ANSWER, entities, tags_of
 
 COLUMNS = ["language", "option", "dev_score", "score", "delta", "ci_low", "ci_high", "p_value", "flops", "chosen"]
 COLUMNS += ["p_holm", "speedup", "size", "unknown_tokens", "dev_examples", "examples", "file", "transferred", "metric"]
@@ -45,7 +45,7 @@ def choice_table(
     languages: list[Tested],
     files: dict[str, str],
     metric: str,
-    options: Bootstrap,
+    settings: Bootstrap,
     seed: int,
     unlabelled: Sequence[dict[str, Any]] = (),
 ) -> pd.DataFrame:
@@ -54,7 +54,7 @@ def choice_table(
     for each in languages:
         choice, language = each.choice, each.outcomes.language
         for option, dev in choice.options.items():
-            (row,) = summarise([_compared(each.outcomes, option)], metric, options, seed).to_dict("records")
+            (row,) = summarise([_compared(each.outcomes, option)], metric, settings, seed).to_dict("records")
             row |= {"option": option, "dev_score": dev.score, "dev_examples": choice.examples}
             row |= {"chosen": option == choice.chosen, "file": files[option].format(lang=language)}
             rows.append(row | _UNCHANGED | each.costs.get(option, {}))
@@ -72,7 +72,7 @@ def transferred_rows(
     outcomes: Outcomes | None,
     files: dict[str, str],
     metric: str,
-    options: Bootstrap,
+    settings: Bootstrap,
     seed: int,
 ) -> list[dict[str, Any]]:
     """The rows of a language without labels. `origin` says which mask it got; without a test they have no figures."""
@@ -86,15 +86,15 @@ def transferred_rows(
             "transferred": origin,
         }
         if outcomes:
-            row = summarise([_compared(outcomes, option)], metric, options, seed).iloc[0].to_dict() | row
+            row = summarise([_compared(outcomes, option)], metric, settings, seed).iloc[0].to_dict() | row
         rows.append(row | _UNCHANGED | {"file": files[option].format(lang=language)})
     return rows
 
 
-def beyond_bias_table(languages: list[Tested], metric: str, options: Bootstrap, seed: int) -> pd.DataFrame:
+def beyond_bias_table(languages: list[Tested], metric: str, settings: Bootstrap, seed: int) -> pd.DataFrame:
     """The Shapley mask with a refitted output bias, against the unpruned model with its own."""
     pairs = [_compared(each.outcomes, "shapley_output_bias", over="output_bias") for each in languages]
-    return summarise(pairs, metric, options, seed).drop(columns=["method", "pruned", "mask_language"])
+    return summarise(pairs, metric, settings, seed).drop(columns=["method", "pruned", "mask_language"])
 
 
 def label_table(languages: list[Tested], metric: str) -> pd.DataFrame:

@@ -7,18 +7,16 @@ from itertools import starmap
 import numpy as np
 from scipy import optimize
 
-from headprune.artifacts.answers import AnswerStore
-from headprune.artifacts.choices import DevAnswers
 from headprune.artifacts.examples import Examples
 from headprune.artifacts.fingerprints import fingerprint
 from headprune.artifacts.masks import open_mask
-from headprune.artifacts.outcomes import UNPRUNED, Outcomes
-from headprune.artifacts.records import Coverage, Diagnostics
-from headprune.config.options import Encoding
+from headprune.artifacts.outcomes import UNPRUNED, AnswerStore, Outcomes
+from headprune.artifacts.records import Coverage, DevAnswers, Diagnostics
+from headprune.config.blocks import Encoding
+from headprune.engines.model_game import ModelGame
 from headprune.evaluation.testing import answers_under
-from headprune.games.model_game import ModelGame
-from headprune.metrics.table import METRICS, NO_ANSWER
 from headprune.models.corpus import Corpus
+from headprune.tasks.metrics import METRICS, NO_ANSWER
 from headprune.tasks.tagging import other_label_piece
 
 SUSPICIOUS_GAP = 0.10

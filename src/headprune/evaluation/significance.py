@@ -8,11 +8,11 @@ import numpy as np
 import pandas as pd
 
 from headprune.artifacts.outcomes import UNPRUNED, Condition, Outcomes
-from headprune.config.options import Bootstrap
+from headprune.config.blocks import Bootstrap
 from headprune.errors import InputError
-from headprune.metrics.table import METRICS
-from headprune.metrics.text import sacrebleu_p
-from headprune.runtime.streams import Stream
+from headprune.streams import Stream
+from headprune.tasks.metrics import METRICS
+from headprune.tasks.text_metrics import sacrebleu_p
 
 SUMMARY_COLUMNS = ["language", "method", "pruned", "baseline", "score", "delta", "ci_low", "ci_high", "p_value"]
 _WEIGHTS_PER_CHUNK = 2_000_000
@@ -23,7 +23,7 @@ Score = Callable[[np.ndarray], np.ndarray]
 
 
 def paired_bootstrap(
-    tallies: np.ndarray, groups: np.ndarray, score: Score, options: Bootstrap, seed: int
+    tallies: np.ndarray, groups: np.ndarray, score: Score, settings: Bootstrap, seed: int
 ) -> dict[str, float]:
     """`tallies` is [examples, conditions, counts]. The first against the mean of the rest, by group."""
     by_group = _by_group(tallies, groups)
@@ -34,12 +34,12 @@ def paired_bootstrap(
 
     random, count = Stream.BOOTSTRAP.random(seed), len(by_group)
     resampled = []
-    for size in _chunks(options.resamples, count):
+    for size in _chunks(settings.resamples, count):
         picks = random.integers(count, size=(size, count))
         weights = np.array([np.bincount(row, minlength=count) for row in picks], dtype=float)
         resampled.append(gains(weights @ by_group))
     baseline, delta = float(score(tallies[:, 0].sum(0))), float(gains(by_group.sum(0)[None])[0])
-    low, high = np.quantile(np.concatenate(resampled), [options.alpha / 2, 1 - options.alpha / 2]).tolist()
+    low, high = np.quantile(np.concatenate(resampled), [settings.alpha / 2, 1 - settings.alpha / 2]).tolist()
     return {"baseline": baseline, "score": baseline + delta, "delta": delta, "ci_low": low, "ci_high": high}
 
 
@@ -82,9 +82,9 @@ def holm(p_values: np.ndarray) -> np.ndarray:
     return adjusted
 
 
-def summarise(all_outcomes: Iterable[Outcomes], metric: str, options: Bootstrap, seed: int) -> pd.DataFrame:
+def summarise(all_outcomes: Iterable[Outcomes], metric: str, settings: Bootstrap, seed: int) -> pd.DataFrame:
     """A row for each language and mask. `p_holm` corrects for all the rows of a method."""
-    table = pd.DataFrame([row for outcomes in all_outcomes for row in _compare(outcomes, metric, options, seed)])
+    table = pd.DataFrame([row for outcomes in all_outcomes for row in _compare(outcomes, metric, settings, seed)])
     table["p_holm"] = table.groupby("method")["p_value"].transform(lambda column: holm(column.to_numpy()))
     columns = [*SUMMARY_COLUMNS, "p_holm", "examples", "mask_language"]
     if metric == "bleu":
@@ -92,7 +92,7 @@ def summarise(all_outcomes: Iterable[Outcomes], metric: str, options: Bootstrap,
     return table[columns].assign(metric=metric)
 
 
-def _compare(outcomes: Outcomes, name: str, options: Bootstrap, seed: int) -> Iterable[dict[str, Any]]:
+def _compare(outcomes: Outcomes, name: str, settings: Bootstrap, seed: int) -> Iterable[dict[str, Any]]:
     metric = METRICS[name]
     replicates: dict[Condition, list[np.ndarray]] = defaultdict(list)
     for condition, predicted in outcomes.predicted.items():
@@ -100,13 +100,13 @@ def _compare(outcomes: Outcomes, name: str, options: Bootstrap, seed: int) -> It
     unpruned = replicates.pop(UNPRUNED)
     for condition, tallies in replicates.items():
         pairs = np.stack(unpruned + tallies, axis=1)
-        figures = paired_bootstrap(pairs, outcomes.groups, metric.score, options, seed)
+        figures = paired_bootstrap(pairs, outcomes.groups, metric.score, settings, seed)
         if not (np.isfinite(pairs).all() and np.isfinite(figures["score"])):
             raise InputError(
                 f"{outcomes.language}: the {metric.title} under {condition.method} is not finite, so the model or that "
                 "mask gives numbers out of range. Check the checkpoint, and set test_precision: fp32."
             )
-        figures["p_value"] = permutation_p(pairs, outcomes.groups, metric.score, options.resamples, seed)
+        figures["p_value"] = permutation_p(pairs, outcomes.groups, metric.score, settings.resamples, seed)
         if name == "bleu":
             texts = outcomes.predicted[UNPRUNED], outcomes.predicted[condition], outcomes.gold
             figures["p_sacrebleu"] = sacrebleu_p(*texts, outcomes.labels[0]) if len(tallies) == 1 else np.nan

@@ -9,17 +9,14 @@ from pathlib import Path
 import numpy as np
 from transformers import PreTrainedModel
 
-from headprune.artifacts.answers import AnswerStore
-from headprune.artifacts.fingerprints import fingerprint
+from headprune.artifacts.fingerprints import ALGORITHMS, fingerprint
 from headprune.artifacts.masks import Mask, gates_closing, mask_fingerprint, open_mask
-from headprune.artifacts.outcomes import UNPRUNED, Condition, Outcomes
+from headprune.artifacts.outcomes import UNPRUNED, AnswerStore, Condition, Outcomes
 from headprune.artifacts.records import ModelCard
 from headprune.artifacts.scores import HeadScores
-from headprune.artifacts.versions import ALGORITHMS
-from headprune.games.features import masked_answers
-from headprune.games.gaps import gaps
-from headprune.games.model_game import ModelGame
-from headprune.runtime.progress import progress
+from headprune.engines.features import gaps, masked_answers
+from headprune.engines.model_game import ModelGame
+from headprune.progress import progress
 
 
 def open_store(state: Path, card: Path, game: ModelGame) -> AnswerStore:
@@ -44,12 +41,12 @@ def evaluate_masks(
     language: str,
     masks: dict[Condition, Mask],
     store: AnswerStore | None = None,
-    ahead: Sequence[Mask] = (),
+    later: Sequence[Mask] = (),
 ) -> Outcomes:
-    """The masks beside the unpruned model. Those `ahead` share the pass, and their answers go to the store alone."""
+    """The masks beside the unpruned model. Those `later` share the pass, and their answers go to the store alone."""
     started, flops = time.monotonic(), game.flops
     masks = {UNPRUNED: open_mask(game.identity), **masks}
-    answers = answers_under(game, [*masks.values(), *ahead], store)
+    answers = answers_under(game, [*masks.values(), *later], store)
     return _outcomes(game, language, dict(zip(masks, answers, strict=False)), started, flops)
 
 

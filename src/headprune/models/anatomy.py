@@ -8,14 +8,14 @@ from torch import nn
 from transformers import PreTrainedModel
 
 from headprune.artifacts.heads import Layout, ModelIdentity
-from headprune.artifacts.masks import Mask
 from headprune.errors import InputError
 from headprune.models.adapters import MERGES, active_adapters, weights_in_use
-from headprune.models.families import Stack, family_of
+from headprune.models.families import Stack, family_of, layer_parts
 
 _WEIGHT_STRIDE = 97
 # T5 and BLOOM have no limit of their own. T5 was trained on this many.
 _RELATIVE_POSITIONS = 512
+_LONGEST_BY_DEFAULT = 2048
 
 
 def stack_layers(model: PreTrainedModel) -> list[tuple[Stack, list[nn.Module]]]:
@@ -36,9 +36,8 @@ def output_projections(model: PreTrainedModel) -> list[nn.Module]:
 
 def neuron_projections(model: PreTrainedModel) -> list[nn.Linear]:
     """For each layer of an encoder, the projection that mixes its feed-forward neurons."""
-    block = family_of(model.config.model_type).block
-    assert block
-    return [cast(nn.Linear, layer.get_submodule(block.contract)) for layer in layers_of(model)]
+    path = layer_parts(model.config).feed_forward.output
+    return [cast(nn.Linear, layer.get_submodule(path)) for layer in layers_of(model)]
 
 
 def output_layer(model: PreTrainedModel) -> nn.Linear:
@@ -52,9 +51,8 @@ def output_layer(model: PreTrainedModel) -> nn.Linear:
 
 def input_projection(model: PreTrainedModel) -> nn.Module:
     """What lies between an encoder's embeddings and its first layer."""
-    block = family_of(model.config.model_type).block
-    assert block
-    return dict(model.base_model.named_modules()).get(block.input_projection or "-", nn.Identity())
+    path = layer_parts(model.config).input_projection
+    return dict(model.base_model.named_modules()).get(path or "-", nn.Identity())
 
 
 def text_config(model: PreTrainedModel) -> Any:
@@ -63,10 +61,11 @@ def text_config(model: PreTrainedModel) -> Any:
 
 
 def task_logits(model: PreTrainedModel, hidden: torch.Tensor, per_token: bool) -> torch.Tensor:
-    """An encoder's stock task head, from the last states [slots, hidden] to [slots, labels]."""
-    block, hidden = family_of(model.config.model_type).block, hidden.to(output_layer(model).weight.dtype)
-    assert block
-    return (model.classifier(hidden) if per_token else block.read_text(model, hidden[:, None])).float()
+    """An encoder's stock task head, from the last states [positions, hidden] to [positions, labels]."""
+    read_text = layer_parts(model.config).read_text
+    assert read_text
+    hidden = hidden.to(output_layer(model).weight.dtype)
+    return (model.classifier(hidden) if per_token else read_text(model, hidden[:, None])).float()
 
 
 def layout_of(model: PreTrainedModel) -> Layout:
@@ -79,21 +78,6 @@ def layout_of(model: PreTrainedModel) -> Layout:
     return Layout(tuple((stack.name, len(layers)) for stack, layers in stack_layers(model)), heads)
 
 
-def unit_costs(model: PreTrainedModel) -> tuple[int, int]:
-    """The FLOPs per token of one head's four projections, and of one neuron's two. Attention itself is left out."""
-    hidden = neuron_projections(model)[0].out_features
-    width = output_projections(model)[0].get_parameter("weight").shape[1] // layout_of(model).heads
-    return 8 * hidden * width, 4 * hidden
-
-
-def flops_share(model: PreTrainedModel, mask: Mask) -> float:
-    """The share of the layers' FLOPs that is left once the mask's closed heads and neurons are removed."""
-    head, neuron = unit_costs(model)
-    neurons = sum(projection.in_features for projection in neuron_projections(model))
-    kept = neurons if mask.neurons is None else int((mask.neurons != 0).sum())
-    return (head * (mask.gates.size - mask.pruned) + neuron * kept) / (head * mask.gates.size + neuron * neurons)
-
-
 def usable_positions(model: PreTrainedModel) -> int:
     """The most tokens that the model can read at once."""
     config, family = text_config(model), family_of(model.config.model_type)
@@ -101,6 +85,11 @@ def usable_positions(model: PreTrainedModel) -> int:
     most = getattr(config, "max_position_embeddings", _RELATIVE_POSITIONS)
     # An unknown model may count as RoBERTa does, and then has two more than a round number.
     return most - (most % 8 if family.is_declared else skipped)
+
+
+def longest_input(model: PreTrainedModel, max_length: int | None) -> int:
+    """The most tokens that an example keeps, under the setting `max_length`."""
+    return min(max_length or _LONGEST_BY_DEFAULT, usable_positions(model))
 
 
 def identity_of(model: PreTrainedModel) -> ModelIdentity:

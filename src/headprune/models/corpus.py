@@ -1,7 +1,7 @@
 """Examples encoded for one model, and padded batches of them for its stock forward pass."""
 
 import copy
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -13,21 +13,21 @@ from torch.nn.utils.rnn import pad_sequence
 from transformers import PreTrainedModel, PreTrainedTokenizerBase
 
 from headprune.artifacts.examples import Example
-from headprune.config.options import Encoding
+from headprune.config.blocks import Encoding
 from headprune.errors import InputError, suggestion
-from headprune.metrics.table import NO_ANSWER
-from headprune.models.anatomy import text_config, usable_positions
+from headprune.models.anatomy import longest_input, text_config
+from headprune.models.batching import length_sorted_batches
 from headprune.models.checkpoints import output_names
 from headprune.models.families import family_of
 from headprune.models.hooks import Hooks
+from headprune.progress import progress
 from headprune.tasks import TASKS
-from headprune.tasks.encoded import Encoded
-
-_LONGEST_BY_DEFAULT = 2048
+from headprune.tasks.metrics import NO_ANSWER
+from headprune.tasks.task import Encoded
 
 
 class Corpus:
-    """`gold` holds, for each example, the label id or token that is due at each of its slots."""
+    """`gold` holds, for each example, the label id or token that is due at each of its positions."""
 
     def __init__(
         self, model: PreTrainedModel, tokenizer: PreTrainedTokenizerBase, examples: list[Example], encoding: Encoding
@@ -40,7 +40,7 @@ class Corpus:
         encoding = self.task.prepare(encoding, model.config, tokenizer)
         if not self.generates:
             _check_labels(examples, self.labels)
-        self.max_length = min(encoding.max_length or _LONGEST_BY_DEFAULT, usable_positions(model))
+        self.max_length = longest_input(model, encoding.max_length)
         self.items: list[Encoded] = self.task.encode(examples, tokenizer, self.max_length, encoding)
         _check_tokens(examples, self.items, config.vocab_size)
         self.pad_id = getattr(config, "pad_token_id", None) or 0
@@ -59,7 +59,7 @@ class Corpus:
     def _due(self, item: Encoded) -> list[int]:
         if not self.generates:
             return [self.labels.index(label) for label in item.labels]
-        return [item.targets[slot] for slot in item.slots] if self._to_decoder_inputs else item.targets
+        return [item.targets[position] for position in item.positions] if self._to_decoder_inputs else item.targets
 
     def _read_at_last_token(self, config: Any) -> None:
         """A decoder labels a text at its last token that is not padding. Without a padding id, one is borrowed."""
@@ -68,7 +68,7 @@ class Corpus:
             self.pad_id = next(token for token in range(config.vocab_size) if token not in used)
         for row, item in enumerate(self.items):
             last = max((place for place, token in enumerate(item.tokens) if token != self.pad_id), default=0)
-            self.items[row] = replace(item, slots=[last])
+            self.items[row] = replace(item, positions=[last])
 
     def of_items(self, items: list[Encoded]) -> "Corpus":
         """A corpus for the same classifier, of examples that are already encoded. Each is a group of its own."""
@@ -82,16 +82,20 @@ class Corpus:
     def __len__(self) -> int:
         return len(self.items)
 
+    @property
+    def labels_per_example(self) -> float:
+        return sum(map(len, self.gold)) / len(self)
+
     def as_state_key(self) -> list[dict[str, Any]]:
         """What stored sampling and training state knows of these examples."""
         return [item.as_state_key() for item in self.items]
 
-    def slots(self, rows: Sequence[int] | np.ndarray, device: torch.device) -> "Slots":
+    def positions(self, rows: Sequence[int] | np.ndarray, device: torch.device) -> "Positions":
         """Where the answers are read in a batch of these examples."""
         owners = np.repeat(np.arange(len(rows)), [len(self.gold[row]) for row in rows])
-        positions = np.array([slot for row in rows for slot in self.items[row].slots], dtype=np.int64)
+        tokens = np.array([position for row in rows for position in self.items[row].positions], dtype=np.int64)
         gold = np.concatenate([self.gold[row] for row in rows])
-        return Slots(*(torch.from_numpy(array).to(device) for array in (owners, positions, gold)))
+        return Positions(*(torch.from_numpy(array).to(device) for array in (owners, tokens, gold)))
 
     @property
     def whole_gold(self) -> list[np.ndarray]:
@@ -101,8 +105,8 @@ class Corpus:
         return [np.array([self.labels.index(tag) for tag in example.labels]) for example in self.examples]
 
     def whole_answer(self, row: int, answer: np.ndarray) -> np.ndarray:
-        """An example's answer at its slots, laid out as `whole_gold`. The lost words get `NO_ANSWER`."""
-        if not self.task.per_token:
+        """An example's answer at its positions, laid out as `whole_gold`. The lost words get `NO_ANSWER`."""
+        if not self.task.per_token or len(answer) == len(self.examples[row].labels):
             return answer
         whole = np.full(len(self.examples[row].labels), NO_ANSWER, np.int32)
         whole[self.items[row].words] = answer
@@ -124,40 +128,55 @@ class Corpus:
             inputs["decoder_input_ids"] = self._to_decoder_inputs(targets)
         return {name: tensor.to(device) for name, tensor in inputs.items()}
 
-    def at_slots(self, features: torch.Tensor, rows: np.ndarray, slots: "Slots") -> torch.Tensor:
-        """From what the output layer read to [slots, features]. EuroBERT labels a text by its tokens' mean logits."""
+    def at_positions(self, features: torch.Tensor, rows: np.ndarray, positions: "Positions") -> torch.Tensor:
+        """From what the output layer read to [positions, features]. EuroBERT labels a text by its mean logits."""
         if features.ndim == 2 or self.task.per_token or self._reads_last_token:
-            return slots.read(features)
+            return positions.read(features)
         attended = self.padded(rows, features.device)["attention_mask"][:, :, None]
         return (features.float() * attended).sum(1) / attended.sum(1)
 
-    def slot_logits(self, model: PreTrainedModel, rows: np.ndarray, slots: "Slots") -> torch.Tensor:
-        """The stock forward pass, as [slots, labels]."""
+    def answers(
+        self, logits_of: Callable[[np.ndarray, "Positions"], torch.Tensor], batch_tokens: int
+    ) -> list[np.ndarray]:
+        """Each example's label ids, laid out as `whole_gold`, from a function that gives a batch's logits."""
+        found = {}
+        with progress("running the model", len(self), "example") as bar, torch.no_grad():
+            for rows in length_sorted_batches(self.lengths, batch_tokens, padded=True):
+                labels = logits_of(rows, self.positions(rows, torch.device("cpu"))).argmax(-1).int().cpu()
+                for row, said in zip(rows, labels.split([len(self.gold[row]) for row in rows]), strict=True):
+                    found[row] = self.whole_answer(row, said.numpy())
+                bar.update(len(rows))
+        return [found[row] for row in range(len(self))]
+
+    def logits_at(self, model: PreTrainedModel, rows: np.ndarray, positions: "Positions") -> torch.Tensor:
+        """The stock forward pass, as [positions, labels]."""
         inputs = self.padded(rows, model.device)
         if self._reads_last_token:
-            return slots.read(_padding_with(model, self.pad_id)(**inputs, use_cache=False).logits)
+            return positions.read(_padding_with(model, self.pad_id)(**inputs, use_cache=False).logits)
         if not self.generates:
-            return slots.read(model(**inputs).logits)
-        # A vocabulary is large, so only the slots reach the output layer.
+            return positions.read(model(**inputs).logits)
+        # A vocabulary is large, so only the positions reach the output layer.
         with Hooks() as hooks:
-            hooks.before(model.get_output_embeddings(), lambda _, states: slots.pick(states[0]))
+            hooks.before(model.get_output_embeddings(), lambda _, states: positions.pick(states[0]))
             return model(**inputs, use_cache=False).logits.float()
 
 
 @dataclass(frozen=True)
-class Slots:
-    """The slots of a batch, in the order of its examples."""
+class Positions:
+    """The positions of a batch at which answers are read, in the order of its examples."""
 
     owners: torch.Tensor
-    positions: torch.Tensor
+    """Each one's example, by its place in the batch."""
+    tokens: torch.Tensor
+    """Each one's place in its example."""
     gold: torch.Tensor
 
     def pick(self, states: torch.Tensor) -> torch.Tensor:
-        """From [examples, tokens, width] to [slots, width]."""
-        return states[self.owners.to(states.device), self.positions.to(states.device)]
+        """From [examples, tokens, width] to [positions, width]."""
+        return states[self.owners.to(states.device), self.tokens.to(states.device)]
 
     def read(self, logits: torch.Tensor) -> torch.Tensor:
-        """From a stock model's logits to [slots, labels]."""
+        """From a stock model's logits to [positions, labels]."""
         return (self.pick(logits) if logits.ndim == 3 else logits).float()
 
 

@@ -13,7 +13,7 @@ from pathlib import Path
 import torch
 from filelock import FileLock, Timeout
 
-from headprune.config.options import Compute, Precision
+from headprune.config.blocks import Compute, Precision
 from headprune.errors import InputError
 
 _NVIDIA_DEVICE = Path("/dev/nvidia0")

@@ -11,20 +11,32 @@ from headprune.tasks.task import Kind
 
 @dataclass(frozen=True)
 class Block:
-    """A post-norm encoder layer's parts, for the packed path. Paths are relative to the layer."""
+    """The attention or the feed-forward half of an encoder's layer. Paths are relative to the layer."""
 
-    query_key_value: tuple[str, str, str]
-    attention_norm: str
-    expand: str
-    contract: str
-    output_norm: str
-    read_text: Callable[[Any, Any], Any]
+    module: str
+    """What the layer calls on its states."""
+    inputs: tuple[str, ...]
+    """The linear layers whose outputs belong to the heads or neurons. A checkpoint may lack the last ones."""
+    output: str
+    """The linear layer that mixes the heads or neurons."""
+    norm: str
+
+
+@dataclass(frozen=True)
+class Layer:
+    """An encoder layer's parts, for compact models and the packed engine."""
+
+    attention: Block
+    feed_forward: Block
+    read_text: Callable[[Any, Any], Any] | None
     """(model, first token's state as [examples, 1, hidden]) → logits, for text classification."""
     activation_key: str = "hidden_act"
     input_projection: str | None = None
     """Path from the base model to a layer that widens the embeddings, where the model has one."""
     relative_positions: bool = False
-    """Whether attention has DeBERTa's position terms. Such layers cannot be cut down."""
+    """Whether attention has DeBERTa's position terms."""
+    is_pre_norm: bool = False
+    """Whether a block normalises its input, and not its sum with it. The packed engine does not run such layers."""
 
 
 @dataclass(frozen=True)
@@ -41,8 +53,8 @@ class Stack:
 @dataclass(frozen=True)
 class Family:
     stacks: tuple[Stack, ...]
-    block: Block | None = None
-    """Without it, the family runs on the hook path alone."""
+    layer: Layer | None = None
+    """Without it, the family has no compact models, and runs by its stock forward pass."""
     positions_follow_padding: bool = False
     """RoBERTa counts positions from the padding id + 1, so 512 of its 514 are usable."""
     has_relevance_rules: bool = False
@@ -57,34 +69,40 @@ class Family:
         return "encoder" if self.stacks[0].name == "encoder" else "decoder"
 
 
-_BERT_BLOCK = Block(
-    query_key_value=("attention.self.query", "attention.self.key", "attention.self.value"),
-    attention_norm="attention.output.LayerNorm",
-    expand="intermediate.dense",
-    contract="output.dense",
-    output_norm="output.LayerNorm",
+_BERT_LAYER = Layer(
+    Block(
+        "attention.self",
+        ("attention.self.query", "attention.self.key", "attention.self.value"),
+        "attention.output.dense",
+        "attention.output.LayerNorm",
+    ),
+    Block("intermediate", ("intermediate.dense",), "output.dense", "output.LayerNorm"),
     read_text=lambda model, first: model.classifier(model.base_model.pooler(first)),
 )
-_ROBERTA_BLOCK = replace(_BERT_BLOCK, read_text=lambda model, first: model.classifier(first))
-_DEBERTA_BLOCK = replace(
-    _BERT_BLOCK,
-    query_key_value=("attention.self.query_proj", "attention.self.key_proj", "attention.self.value_proj"),
+_ROBERTA_LAYER = replace(_BERT_LAYER, read_text=lambda model, first: model.classifier(first))
+_DEBERTA_INPUTS = tuple(f"attention.self.{name}_proj" for name in ("query", "key", "value", "pos_query", "pos_key"))
+_DEBERTA_LAYER = replace(
+    _BERT_LAYER,
+    attention=replace(_BERT_LAYER.attention, inputs=_DEBERTA_INPUTS),
     read_text=lambda model, first: model.classifier(model.pooler(first)),
     relative_positions=True,
 )
-_DISTILBERT_BLOCK = Block(
-    query_key_value=("attention.q_lin", "attention.k_lin", "attention.v_lin"),
-    attention_norm="sa_layer_norm",
-    expand="ffn.lin1",
-    contract="ffn.lin2",
-    output_norm="output_layer_norm",
+_DISTILBERT_LAYER = Layer(
+    Block("attention", ("attention.q_lin", "attention.k_lin", "attention.v_lin"), "attention.out_lin", "sa_layer_norm"),
+    Block("ffn", ("ffn.lin1",), "ffn.lin2", "output_layer_norm"),
     read_text=lambda model, first: model.classifier(model.pre_classifier(first[:, 0]).relu()),
     activation_key="activation",
 )
+_MODERNBERT_LAYER = Layer(
+    Block("attn", ("attn.Wqkv",), "attn.Wo", "attn_norm"),
+    Block("mlp", ("mlp.Wi",), "mlp.Wo", "mlp_norm"),
+    read_text=None,
+    is_pre_norm=True,
+)
 
 
-def _encoder(stack: Stack, block: Block | None = None, **more: bool) -> Family:
-    return Family((stack,), block, has_relevance_rules=True, **more)
+def _encoder(stack: Stack, layer: Layer | None = None, **more: bool) -> Family:
+    return Family((stack,), layer, has_relevance_rules=True, **more)
 
 
 def _decoder(layers: str, output_projection: str) -> Family:
@@ -92,7 +110,7 @@ def _decoder(layers: str, output_projection: str) -> Family:
 
 
 _BERT = Stack("encoder", "encoder.layer", "attention.output.dense")
-_ROBERTA = _encoder(_BERT, _ROBERTA_BLOCK, positions_follow_padding=True)
+_ROBERTA = _encoder(_BERT, _ROBERTA_LAYER, positions_follow_padding=True)
 _T5 = Family(
     (
         Stack("encoder", "encoder.block", "layer.0.SelfAttention.o"),
@@ -129,15 +147,15 @@ _LLAMA_LIKE = (
 )
 
 FAMILIES = {
-    "bert": _encoder(_BERT, _BERT_BLOCK),
+    "bert": _encoder(_BERT, _BERT_LAYER),
     **dict.fromkeys(("roberta", "xlm-roberta", "camembert"), _ROBERTA),
-    "distilbert": _encoder(Stack("encoder", "transformer.layer", "attention.out_lin"), _DISTILBERT_BLOCK),
-    "electra": _encoder(_BERT, replace(_ROBERTA_BLOCK, input_projection="embeddings_project")),
-    "rembert": _encoder(_BERT, replace(_BERT_BLOCK, input_projection="encoder.embedding_hidden_mapping_in")),
-    "deberta-v2": _encoder(_BERT, _DEBERTA_BLOCK),
+    "distilbert": _encoder(Stack("encoder", "transformer.layer", "attention.out_lin"), _DISTILBERT_LAYER),
+    "electra": _encoder(_BERT, replace(_ROBERTA_LAYER, input_projection="embeddings_project")),
+    "rembert": _encoder(_BERT, replace(_BERT_LAYER, input_projection="encoder.embedding_hidden_mapping_in")),
+    "deberta-v2": _encoder(_BERT, _DEBERTA_LAYER),
     "xlm-roberta-xl": _encoder(_BERT, positions_follow_padding=True),
     "mpnet": _encoder(Stack("encoder", "encoder.layer", "attention.attn.o"), positions_follow_padding=True),
-    "modernbert": Family((Stack("encoder", "layers", "attn.Wo"),)),
+    "modernbert": Family((Stack("encoder", "layers", "attn.Wo"),), _MODERNBERT_LAYER),
     "eurobert": Family((Stack("encoder", "layers", "self_attn.o_proj"),)),
     **dict.fromkeys(_LLAMA_LIKE, _decoder("layers", "self_attn.o_proj")),
     "gemma3": _decoder("language_model.layers", "self_attn.o_proj"),
@@ -168,12 +186,13 @@ def check_relevance_rules(model_type: str | None) -> None:
         raise InputError(f"The method lrp has no rules for the architecture '{model_type}'. Use another method.")
 
 
-def block_to_cut(model_type: str | None) -> Block:
-    """The parts of a layer whose heads and neurons can be removed. Any other family is refused by name."""
-    able = {name: row.block for name, row in FAMILIES.items() if row.block and not row.block.relative_positions}
-    if model_type not in able:
-        raise InputError(
-            f"headprune cannot remove heads and neurons from the architecture '{model_type}', only from "
-            f"{', '.join(able)}. Leave compact out, and use masks or the target `export`."
-        )
-    return able[model_type]
+def layer_parts(config: Any) -> Layer:
+    """The parts of the layers of a model with this config. One whose heads and neurons cannot be removed is refused."""
+    layer = family_of(config.model_type).layer
+    if layer and not getattr(config, "conv_kernel_size", 0) and not getattr(config, "is_decoder", False):
+        return layer
+    able = ", ".join(name for name, row in FAMILIES.items() if row.layer)
+    raise InputError(
+        f"headprune cannot remove heads and neurons from this '{config.model_type}' model, only from encoders without "
+        f"a convolution layer, of the types {able}. Leave compact out, and use masks or the target `export`."
+    )

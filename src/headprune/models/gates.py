@@ -1,13 +1,14 @@
-"""Hooks on a stock model. A head's gate scales its output just before the attention output projection."""
+"""Hooks on a stock model that gate its heads, read its features or count its FLOPs."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
 
 import torch
-from torch import nn
+from torch import Tensor, nn
 from torch.nn import functional
 from transformers import PreTrainedModel
+from transformers.pytorch_utils import Conv1D
 
 from headprune.errors import InputError
 from headprune.models.anatomy import neuron_projections, output_layer, output_projections
@@ -23,7 +24,7 @@ def gated(
 ) -> Iterator[None]:
     """Puts the model under a mask for this thread or task, in place of any that it was under.
 
-    `gates` is [layers, heads], `neurons` [layers, neurons], and `output` the weight and bias of `changed_output`. With
+    `gates` is [layers, heads], `neurons` [layers, neurons], and `output` what to add to the output layer. With
     a leading axis, each row of the batch has its own. Gradients flow into them.
     """
     projections = output_projections(model)
@@ -36,14 +37,6 @@ def gated(
         if model.training and model.is_gradient_checkpointing:
             # On a GPU, autograd's own threads would recompute the layers, and without the gates.
             hooks.enter_context(torch.autograd.set_multithreading_enabled(False))
-        yield
-
-
-@contextmanager
-def changed_output(model: PreTrainedModel, weight: torch.Tensor, bias: torch.Tensor) -> Iterator[None]:
-    """Adds [labels, features] and [labels] to the output layer."""
-    with Hooks() as hooks:
-        hooks.after(output_layer(model), partial(_change_logits, weight, bias))
         yield
 
 
@@ -82,3 +75,21 @@ def _scale(
         )
     by_gate = context.unflatten(-1, (gates.shape[-1], -1))
     return (by_gate * gates.to(context)[:, None, :, None]).flatten(-2), *rest
+
+
+@contextmanager
+def counting(model: PreTrainedModel, count: Callable[[int], None], backward: bool = False) -> Iterator[None]:
+    """`backward` adds a backward pass without weight gradients. Attention counts as many keys as there are queries."""
+    projections = set(output_projections(model))
+
+    def hook(module: nn.Module, inputs: tuple[Tensor, ...], output: Tensor) -> None:
+        states = inputs[0]
+        count((2 if backward else 1) * 2 * states.shape[-1] * output.numel())
+        if module in projections:
+            count((3 if backward else 1) * 4 * states.numel() * states.shape[1])
+
+    with Hooks() as hooks:
+        for module in model.modules():
+            if isinstance(module, (nn.Linear, Conv1D)):
+                hooks.after(module, hook)
+        yield

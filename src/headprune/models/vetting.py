@@ -1,15 +1,16 @@
-"""Refuses checkpoints that would load, but not as the model that was trained."""
+"""Refuses checkpoints that would not run as they were trained, and numbers that are not finite."""
 
 import re
 from typing import Any
 
+import torch
+from torch import Tensor, nn
 from transformers import PreTrainedModel, PreTrainedTokenizerBase
 
 from headprune.errors import InputError
 from headprune.models.anatomy import layers_of, text_config
 from headprune.models.families import FAMILIES, family_of
 from headprune.models.fetching import ARCHITECTURE_KEY
-from headprune.models.finite import check_weights
 from headprune.tasks import TASKS, task_of_class
 
 # What older releases stored and now compute, and parts that a stock task head never reads.
@@ -21,6 +22,7 @@ _PRETRAINING_HEAD = re.compile(
     r"(cls|lm_head|embed_out|decoder|(lm|mask|discriminator|generator)_predictions|generator_lm_head"
     r"|vocab_(transform|layer_norm|projector))\."
 )
+_CURE = "The weights are too large or damaged: check the checkpoint, and the precision if it is not fp32."
 
 
 def check_config(config: Any, task: str, for_training: bool = False) -> None:
@@ -138,3 +140,27 @@ def _check_label_tables(names: dict[int, str], ids: dict[str, int]) -> list[str]
     if {int(ids.get(name, -1)) for name in names.values()} == set(names):
         raise InputError(f"{fault} Mend the wrong one in its config, or list the outputs in order under `labels`.")
     return [f"{fault} id2label is used, because label2id does not name each output once."]
+
+
+def check_finite(numbers: Tensor, what: str, cure: str = _CURE) -> None:
+    """Makes the host wait for the device, so call it once per batch."""
+    if not numbers.isfinite().all():
+        raise InputError(f"The {what} are not finite (NaN or infinite). {cure}")
+
+
+def check_weights(model: nn.Module) -> None:
+    """Reads every weight, so it is for where a model enters, and not for each job."""
+    for name, weight in model.named_parameters():
+        if weight.is_floating_point() and weight.numel():
+            cure = "Its training diverged or its file is damaged: use another checkpoint."
+            check_finite(torch.stack(weight.detach().aminmax()), f"model's weights in {name}", cure)
+
+
+def check_differentiable(model: nn.Module) -> None:
+    """torch's quantised layers pass no gradient on, and say so only in a warning."""
+    for name, module in model.named_modules():
+        if type(module).__module__.startswith("torch.ao.nn.quantized"):
+            raise InputError(
+                f"{name} is quantised and has no gradient. Score with estimator='flip', which needs none, or use the "
+                "model from before it was quantised."
+            )

@@ -8,7 +8,7 @@ import pandas as pd
 from headprune.artifacts.records import AttentionView
 from headprune.artifacts.scores import HeadScores
 from headprune.errors import InputError
-from headprune.report.rendering import render
+from headprune.report.page import render
 
 
 def heads_to_view(scores: dict[str, HeadScores], chosen: list[tuple[int, int]]) -> dict[int, str]:

@@ -1,14 +1,15 @@
-"""Figures of one result table each: gains, pruning curves and matrices."""
+"""Figures of result tables: gains, pruning curves, matrices and L0 sweeps."""
 
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.collections import QuadMesh
 
-from headprune.methods.table import METHODS, method_of
-from headprune.metrics.table import Metric
-from headprune.report.matrices import draw_matrix, matrix_of
 from headprune.report.plotting import panels, save_figure
+from headprune.scoring.methods import METHODS, method_of
+from headprune.tasks.metrics import METRICS, Metric
 
 
 def plot_gains(summary: pd.DataFrame, metric: Metric, svg: Path) -> None:
@@ -161,3 +162,48 @@ CHARTS = {
     "perplexity": plot_perplexity,
     "language_heads": plot_language_heads,
 }
+
+
+def matrix_of(table: pd.DataFrame, rows: str, columns: str, values: str) -> pd.DataFrame:
+    """In the table's own order."""
+    matrix = table.pivot_table(index=rows, columns=columns, values=values, dropna=False)
+    return matrix.reindex(index=table[rows].unique(), columns=table[columns].unique())
+
+
+def draw_matrix(axes: Axes, numbers: pd.DataFrame, colours: pd.DataFrame, digits: int | None = None) -> QuadMesh:
+    """Cells are blue where `colours` is positive, and red where it is negative."""
+    shades = colours.to_numpy(float)
+    limit = float(np.abs(np.nan_to_num(shades)).max()) or 1.0
+    mesh = axes.pcolormesh(shades, cmap="RdBu", vmin=-limit, vmax=limit)
+    for (row, column), value in np.ndenumerate(numbers.to_numpy(float)):
+        if not np.isnan(value):
+            text = f"{value:.{(2 - int(abs(value) >= 10) - int(abs(value) >= 100)) if digits is None else digits}f}"
+            colour = "white" if abs(shades[row, column]) > 0.6 * limit else "black"
+            axes.text(column + 0.5, row + 0.5, text, ha="center", va="center", fontsize=7, color=colour)
+    axes.set_xticks(np.arange(numbers.shape[1]) + 0.5, numbers.columns)
+    axes.set_yticks(np.arange(numbers.shape[0]) + 0.5, numbers.index)
+    axes.invert_yaxis()
+    return mesh
+
+
+def plot_sweep(sweep: pd.DataFrame, layers: pd.DataFrame, metric: str, svg: Path) -> None:
+    figure, all_axes = panels(2 * sweep["language"].nunique(), 2, (4.2, 2.6))
+    layers = layers.assign(place=layers["stack"] + " " + layers["layer"].astype(str))
+    for (language, rows), curve, grid in zip(
+        sweep.groupby("language", sort=False), all_axes[::2], all_axes[1::2], strict=True
+    ):
+        yardstick, colour = rows[metric].iloc[0], METHODS["shapley"].colour
+        curve.axhline(yardstick, color="black", linewidth=0.6, linestyle=":")
+        curve.vlines(rows["heads_kept"], yardstick + rows["ci_low"], yardstick + rows["ci_high"], color=colour)
+        curve.plot(rows["heads_kept"], rows[metric], "o-", color=colour)
+        for place, (penalty, kept, score) in enumerate(rows[["lambda", "heads_kept", metric]].to_numpy()):
+            # Neighbours take opposite sides, since close penalties give close points.
+            offset, side = ((4, -10), "left") if place % 2 else ((-4, 5), "right")
+            curve.annotate(f"λ = {penalty:g}", (kept, score), offset, textcoords="offset points", ha=side, fontsize=7)
+        curve.margins(0.25, 0.15)
+        curve.set(title=language, xlabel="Encoder heads kept", ylabel=f"Test {METRICS[metric].title}")
+        counts = matrix_of(layers[layers["language"] == language], "lambda", "place", "kept")
+        draw_matrix(grid, counts, counts, digits=0)
+        grid.set(title="Heads kept in each layer", ylabel="λ")
+        grid.tick_params(axis="x", labelrotation=90, labelsize=7)
+    save_figure(figure, svg)

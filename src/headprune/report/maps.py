@@ -15,10 +15,10 @@ from matplotlib.patches import Rectangle
 from matplotlib.patheffects import withStroke
 
 from headprune.artifacts.heads import Layout
-from headprune.artifacts.masks import Mask
+from headprune.artifacts.masks import Mask, open_mask
 from headprune.artifacts.scores import HeadScores
-from headprune.methods.table import METHODS
 from headprune.report.plotting import panels, styled
+from headprune.scoring.methods import METHODS
 
 # Two-toned, so that they show on pale and on dark cells.
 _MARKS: dict[str, dict[str, Any]] = {
@@ -38,10 +38,13 @@ def head_states(scores: HeadScores, mask: Mask) -> np.ndarray:
     return np.select(conditions, ["pruned", "screen only", "harmful, kept", "helpful"], "undecided")
 
 
-def draw_map(scores: HeadScores, mask: Mask) -> Figure:
-    """One table's map. Its values are points of the metric or, for generated text, hundredths of a nat."""
-    with styled():
-        return draw_maps({"": scores}, {"": mask}, None, "× 100")[0]
+class PlottableScores(HeadScores):
+    """`HeadScores` as the Python API gives them."""
+
+    def plot(self, mask: Mask | None = None) -> Figure:
+        """The layer × head map, in points or hundredths of a nat. The heads that `mask` closes are crossed."""
+        with styled():
+            return draw_maps({"": self}, {"": mask or open_mask(self.model)}, None, "× 100")[0]
 
 
 def draw_maps(

@@ -9,22 +9,36 @@ from typing import Any
 
 import pandas as pd
 import yaml
+from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from headprune.artifacts.outcomes import Outcomes
 from headprune.artifacts.records import Diagnostics, ModelCard
 from headprune.artifacts.scores import HeadScores
 from headprune.artifacts.tables import read_table
+from headprune.config.study import Study
 from headprune.errors import InputError
-from headprune.methods.table import METHODS
-from headprune.metrics.table import METRICS, Metric
-from headprune.report.rendering import render
+from headprune.evaluation.verdict import (
+    GAIN,
+    NO_EVIDENCE,
+    Verdict,
+    mask_verdict,
+    option_title,
+    sampling_note,
+    shipping_verdicts,
+)
 from headprune.report.score_tables import score_table
-from headprune.report.shipping_verdicts import option_title, shipping_verdicts
-from headprune.report.verdicts import GAIN, NO_EVIDENCE, Verdict, sampling_note, verdict
-from headprune.study.schema import Study
+from headprune.scoring.methods import METHODS
+from headprune.tasks.metrics import METRICS, Metric
 
 _PACKAGES = ("torch", "transformers", "datasets", "numpy", "scipy", "pandas")
+_TEMPLATES = Environment(
+    loader=PackageLoader("headprune.report"),
+    autoescape=True,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
 
 
 @dataclass(frozen=True)
@@ -89,10 +103,10 @@ def _mask_verdicts(study: Study, results: Results, summary: pd.DataFrame) -> lis
     alpha, metric = study.bootstrap.alpha, METRICS[study.metric]
     rows = summary[summary["method"] == study.main_method].to_dict("records")
     if study.generates:
-        return [verdict(row, alpha, metric) for row in rows]
+        return [mask_verdict(row, alpha, metric) for row in rows]
     scores = dict(zip(product(study.methods, study.languages), results.scores, strict=True))
     verdicts = []
-    for found in (verdict(row, alpha, metric, GAIN) for row in rows):
+    for found in (mask_verdict(row, alpha, metric, GAIN) for row in rows):
         if found.headline == NO_EVIDENCE:
             note = sampling_note(HeadScores.load(scores[study.main_method, found.language]))
             found = replace(found, reason=f"{found.reason} {note}".strip())
@@ -108,3 +122,7 @@ def _costs(study: Study, results: Results) -> list[dict[str, Any]]:
     ]
     steps += [(each.language, "Test", each.about) for each in map(Outcomes.load, results.outcomes)]
     return [{"language": language, "step": step, **about} for language, step, about in steps if "flops" in about]
+
+
+def render(template: str, **values: Any) -> str:
+    return _TEMPLATES.get_template(template).render(**values)

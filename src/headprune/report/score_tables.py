@@ -2,8 +2,8 @@
 
 import pandas as pd
 
-from headprune.methods.table import METHODS
-from headprune.metrics.table import Metric
+from headprune.scoring.methods import METHODS
+from headprune.tasks.metrics import Metric
 
 _LATEX = str.maketrans({"_": r"\_", "+": "$^{+}$", "−": "$^{-}$"})
 

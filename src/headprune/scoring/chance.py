@@ -6,11 +6,11 @@ import pandas as pd
 
 from headprune.artifacts.heads import ModelIdentity
 from headprune.artifacts.scores import HeadScores
-from headprune.runtime.streams import Stream
+from headprune.streams import Stream
 
 if TYPE_CHECKING:
     # The workflow ranks at random without loading torch.
-    from headprune.games.method_input import MethodInput
+    from headprune.engines.method_input import MethodInput
 
 
 def random_scores(model: ModelIdentity, seed: int, draws: int) -> HeadScores:

@@ -1,31 +1,32 @@
-"""Exact marginals with a coalition for each example: run once, then flip one gate at a time."""
+"""Exact marginals by flipping one gate at a time, for all heads or for those that a gradient screen picks."""
 
 import numpy as np
 import pandas as pd
 
-from headprune.config.options import Shapley
-from headprune.runtime.streams import Stream
-from headprune.scoring.looks import sample_until_settled
-from headprune.scoring.sampling import Sampler
+from headprune.config.blocks import Shapley
+from headprune.progress import progress
+from headprune.scoring.intervals import clustered_ratio
+from headprune.scoring.sampling import Sampler, sample_until_settled
+from headprune.streams import Stream
 
-_FIRST_LOOK = 64
+_FIRST_ROUND = 64
 # Bounds the time between two chances to save.
 _HEADS_PER_PLAY = 48
 
 
-def flip(sampler: Sampler, options: Shapley, heads: np.ndarray | None = None) -> pd.DataFrame:
+def flip(sampler: Sampler, settings: Shapley, heads: np.ndarray | None = None) -> pd.DataFrame:
     """Rows for `heads` (all by default), indexed by head."""
-    game, budget = sampler.game, options.samples
+    game, budget = sampler.game, settings.samples
     assert budget
     own = sampler.own(np.arange(game.size) if heads is None else np.sort(heads))
     rows, coalitions = sampler.draws(Stream.FLIP, budget)  # [draws], [draws, heads]
-    marginals = sampler.ledger.sheet("flip", budget, game.size)  # [draws, heads]
+    marginals = sampler.state.measurements("flip", budget, game.size)  # [draws, heads]
 
     def measure(draws: np.ndarray, active: np.ndarray) -> np.ndarray:
         _measure(sampler, draws, rows, coalitions, marginals, active)
         return marginals[np.ix_(draws, active)]
 
-    return sample_until_settled(sampler, rows, coalitions, own, measure, _FIRST_LOOK, options.bandit)
+    return sample_until_settled(sampler, rows, coalitions, own, measure, _FIRST_ROUND, settings.bandit)
 
 
 def _measure(
@@ -47,3 +48,33 @@ def _measure(
             # Flipping an open head closes it, so its marginal is the change with the sign turned.
             signs = np.where(coalitions[np.ix_(draws, flipped)], -1, 1)
             marginals[np.ix_(draws, flipped)] = signs * (outcomes[1:] - outcomes[0]).T
+
+
+def screened(sampler: Sampler, settings: Shapley) -> pd.DataFrame:
+    """A row for every head: exact for the candidates, and the screen's for the rest."""
+    table = screen(sampler, settings.screen_samples)
+    count = settings.candidate_count(sampler.game.size)
+    # Where answers are counted, a head with large, erratic gradients may be harmful whatever their mean. A
+    # log-likelihood needs no stand-in, and its most erratic gradients belong to heads that the model needs most.
+    bound = "lower" if sampler.game.resolution else "upper"
+    exact = flip(sampler, settings, np.argsort(table[bound].to_numpy(), kind="stable")[:count])
+    return pd.concat([table.drop(exact.index), exact]).sort_index()
+
+
+def screen(sampler: Sampler, samples: int) -> pd.DataFrame:
+    """The trapezoid estimate of each marginal: the mean of the smooth metric's gradients at the gate's two ends."""
+    game = sampler.game
+    rows, coalitions = sampler.draws(Stream.SCREEN, samples)  # [draws], [draws, heads]
+    gradients = sampler.state.measurements("screen", samples, game.size)  # [draws, heads]
+    with progress("screening heads", samples, "example") as bar:
+        for batch in game.batches(rows):
+            if np.isnan(gradients[batch]).any():
+                with sampler.recording():
+                    gradients[batch] = game.gradients(rows[batch], coalitions[batch], "smooth_metric")
+            bar.update(len(batch))
+    counts, denominators = sampler.counts(coalitions), game.denominators[rows, None]  # [draws, heads], [draws, 1]
+    # Weights under which the draws with a head open, and those with it closed, each make up half.
+    ends = [counts & coalitions, counts & ~coalitions]
+    weights = sum(end / np.maximum((end * denominators).sum(0), 1e-12) for end in ends)
+    estimate = clustered_ratio(gradients * weights, denominators * weights, game.groups[rows], resolution=0)
+    return estimate.columns(counts.sum(0), "screen")

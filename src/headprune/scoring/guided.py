@@ -10,13 +10,12 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
-from headprune.config.options import Shapley
-from headprune.games.game import MarginGame
-from headprune.runtime.streams import Stream
-from headprune.scoring.looks import sample_until_settled
-from headprune.scoring.sampling import Sampler
+from headprune.config.blocks import Shapley
+from headprune.engines.game import MarginGame
+from headprune.scoring.sampling import Sampler, sample_until_settled
+from headprune.streams import Stream
 
-_FIRST_LOOK = 256
+_FIRST_ROUND = 256
 # A head that surely costs less than this share of the answers is sampled no further.
 _NEGLIGIBLE = 0.005
 # How far a flip lands from the slope's forecast: a heavy-tailed error, whose scale grows with the head's own slope,
@@ -29,10 +28,10 @@ _LAST_LAYER_COST = 0.05
 _IMAGINED_CHANGE = 2.0
 
 
-def guided(sampler: Sampler, options: Shapley) -> pd.DataFrame:
+def guided(sampler: Sampler, settings: Shapley) -> pd.DataFrame:
     """Rows for the sampler's own heads, indexed by head."""
-    assert options.samples
-    draws = _Draws(sampler, options.samples)
+    assert settings.samples
+    draws = _Draws(sampler, settings.samples)
     heads = sampler.own(np.arange(sampler.game.size))
     return sample_until_settled(
         sampler,
@@ -40,8 +39,8 @@ def guided(sampler: Sampler, options: Shapley) -> pd.DataFrame:
         draws.coalitions,
         heads,
         draws.marginals,
-        _FIRST_LOOK,
-        options.bandit,
+        _FIRST_ROUND,
+        settings.bandit,
         _NEGLIGIBLE,
         _IMAGINED_CHANGE,
     )
@@ -51,14 +50,16 @@ class _Draws:
     """Whether a flip runs follows from its draw and the seed alone, so a replay makes the same choices."""
 
     def __init__(self, sampler: Sampler, count: int) -> None:
-        self._sampler, self._game, sheet = sampler, cast(MarginGame, sampler.game), sampler.ledger.sheet
+        self._sampler, self._game, measurements = sampler, cast(MarginGame, sampler.game), sampler.state.measurements
         self.rows, self.coalitions = sampler.draws(Stream.FLIP, count)  # [draws], [draws, heads]
         self._lots = Stream.GUIDED_FLIPS.random(sampler.seed).random(self.coalitions.shape)
-        self._margins = sheet("guided-margin", count, 1)
-        self._slopes, self._flipped = (sheet(f"guided-{name}", count, self._game.size) for name in ("slope", "flip"))
+        self._margins = measurements("guided-margin", count, 1)
+        self._slopes, self._flipped = (
+            measurements(f"guided-{name}", count, self._game.size) for name in ("slope", "flip")
+        )
 
     def marginals(self, draws: np.ndarray, heads: np.ndarray) -> np.ndarray:
-        """[draws, heads]. Measures what the ledger lacks."""
+        """[draws, heads]. Measures what the state lacks."""
         if not len(heads):
             return np.empty((len(draws), 0))
         if np.isnan(self._margins[draws]).any() or self._due(draws, heads).any():

@@ -3,17 +3,17 @@
 import numpy as np
 import pandas as pd
 
-from headprune.config.options import Shapley
-from headprune.runtime.progress import progress
-from headprune.runtime.streams import Stream
+from headprune.config.blocks import Shapley
+from headprune.progress import progress
 from headprune.scoring.intervals import Estimate, bernstein_margin, clustered_ratio
 from headprune.scoring.sampling import Sampler
+from headprune.streams import Stream
 
 # Marginals are kept by fold of examples: enough to see how they vary with the examples, and small to store.
 _FOLDS = 32
 
 
-def permutation(sampler: Sampler, options: Shapley) -> pd.DataFrame:
+def permutation(sampler: Sampler, settings: Shapley) -> pd.DataFrame:
     """Rows for the sampler's own heads, indexed by head."""
     game = sampler.game
     heads = sampler.own(np.arange(game.size))
@@ -21,33 +21,33 @@ def permutation(sampler: Sampler, options: Shapley) -> pd.DataFrame:
     by_fold = np.zeros((len(folds), game.size))  # [folds, heads]: summed marginals
     samples, total, squares = np.zeros((3, game.size))  # each [heads]
     active = np.isin(np.arange(game.size), heads)
-    with progress("permuting heads", options.permutations * len(folds), "fold") as bar:
-        for index in range(options.permutations):
+    with progress("permuting heads", settings.permutations * len(folds), "fold") as bar:
+        for index in range(settings.permutations):
             order = Stream.PERMUTATION.random(sampler.seed, index).permutation(game.size)[
                 : game.size - sampler.fewest_open
             ]
             # A settled head keeps its place in the order; it is only no longer measured.
             steps = np.flatnonzero(active[order])
-            sheet = sampler.ledger.sheet(f"permutation-{index}", len(folds), game.size)  # [folds, heads]
-            for rows, marginals in zip(folds, sheet, strict=True):
+            measurements = sampler.state.measurements(f"permutation-{index}", len(folds), game.size)  # [folds, heads]
+            for rows, marginals in zip(folds, measurements, strict=True):
                 _measure(sampler, rows, order, steps[np.isnan(marginals[order[steps]])], marginals)
                 bar.update()
             seen = order[steps]
-            marginal = sheet[:, seen].sum(0, dtype=float) / game.denominators.sum()
-            by_fold[:, seen] += sheet[:, seen]
+            marginal = measurements[:, seen].sum(0, dtype=float) / game.denominators.sum()
+            by_fold[:, seen] += measurements[:, seen]
             samples[seen] += 1
             total[seen] += marginal
             squares[seen] += marginal**2
             count = np.maximum(samples, 1)
             value = total / count
             deviation = np.sqrt(np.maximum(squares / count - value**2, 0))
-            if options.bandit:
+            if settings.bandit:
                 active &= value <= bernstein_margin(deviation, count)
 
     fold_sizes = np.array([game.denominators[rows].sum() for rows in folds])
     examples = clustered_ratio(by_fold, np.outer(fold_sizes, count), np.arange(len(folds)), game.resolution)
     table = _with_order_error(examples, deviation, samples).columns(samples.astype(int), "exact")
-    if options.bounds == "bernstein":
+    if settings.bounds == "bernstein":
         margin = bernstein_margin(deviation, count)
         table = table.assign(lower=value - margin, upper=value + margin)
     return table.assign(source=np.where(samples > 0, "exact", "unsampled")).loc[heads]

@@ -1,17 +1,23 @@
-"""What the Shapley estimators share: their seeded draws, their ledger and their share of the heads."""
+"""What the Shapley estimators share: seeded draws, stored measurements and adaptive stopping."""
 
 import math
 import time
 import uuid
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 import numpy as np
+import pandas as pd
 
-from headprune.artifacts.ledger import Ledger
-from headprune.games.game import Game
-from headprune.runtime.streams import Stream
+from headprune.artifacts.sampling_state import SamplingState
+from headprune.engines.game import Game
+from headprune.progress import progress
+from headprune.scoring.intervals import clustered_ratio
+from headprune.streams import Stream
+
+# About three standard errors. So strict that the few rounds add almost nothing to an interval's miss rate.
+SETTLED_TAIL = 0.00135
 
 
 @dataclass
@@ -19,7 +25,7 @@ class Sampler:
     game: Game
     truncation: float
     seed: int
-    ledger: Ledger = field(default_factory=Ledger)
+    state: SamplingState = field(default_factory=SamplingState)
     shard: tuple[int, int] = (0, 1)
     """(index, count). A head's samples and its stopping depend on no other head, so shards split the heads."""
     _job: str = field(default_factory=lambda: uuid.uuid4().hex, init=False)
@@ -58,7 +64,52 @@ class Sampler:
 
     @contextmanager
     def recording(self) -> Iterator[None]:
-        """Wrap one short piece of work that writes to the ledger."""
+        """Wrap one short piece of work that writes to the state."""
         flops, started = self.game.flops, time.monotonic()
         yield
-        self.ledger.charge(self._job, self.game.flops - flops, time.monotonic() - started)
+        self.state.charge(self._job, self.game.flops - flops, time.monotonic() - started)
+
+
+def sample_until_settled(
+    sampler: Sampler,
+    rows: np.ndarray,
+    coalitions: np.ndarray,
+    heads: np.ndarray,
+    measure: Callable[[np.ndarray, np.ndarray], np.ndarray],
+    first_round: int,
+    stops: bool,
+    negligible: float = 0.0,
+    resolution: float | None = None,
+) -> pd.DataFrame:
+    """Rows for `heads`, indexed by head. `measure` takes a batch of draws and some heads, and gives their marginals.
+
+    With `stops`, a head is settled once it is surely harmful, or surely costs less than `negligible`.
+    """
+    game, budget, counts = sampler.game, len(rows), sampler.counts(coalitions)
+    marginals = np.zeros(coalitions.shape, np.float32)  # [draws, heads]
+    finished, active, start = [], heads, 0
+    with progress("flipping heads", budget * len(active), "marginal") as bar:
+        while start < budget:
+            stop = min(max(2 * start, first_round), budget)
+            for batch in game.batches(rows[start:stop]):
+                marginals[np.ix_(start + batch, active)] = measure(start + batch, active)
+                bar.update(len(batch) * len(active))
+            counted = counts[:stop, active]  # [draws so far, active heads]
+            estimate = clustered_ratio(
+                marginals[:stop, active] * counted,
+                game.denominators[rows[:stop], None] * counted,
+                game.groups[rows[:stop]],
+                resolution or game.resolution,
+            )
+            table = estimate.columns(counted.sum(0), "exact").set_index(active)
+            strict, may_stop = estimate.margin(SETTLED_TAIL), stops and stop < budget  # [active heads]
+            harmless = (estimate.value - strict > -negligible) & may_stop
+            harmful = (estimate.value + strict < 0) & may_stop
+            # Stopping favours estimates far from the line that they cleared, so that side keeps the strict bound.
+            table["lower"] = table["lower"].mask(harmless, estimate.value - strict)
+            table["upper"] = table["upper"].mask(harmful, estimate.value + strict)
+            settled = harmless | harmful
+            finished.append(table[settled | (stop == budget)])
+            bar.total -= settled.sum() * (budget - stop)
+            active, start = active[~settled], stop
+    return pd.concat(finished).sort_index()

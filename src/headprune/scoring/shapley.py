@@ -7,18 +7,16 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from headprune.artifacts.fingerprints import fingerprint
-from headprune.artifacts.ledger import Ledger
+from headprune.artifacts.fingerprints import MARGINALS, fingerprint
+from headprune.artifacts.sampling_state import SamplingState
 from headprune.artifacts.scores import HeadScores
-from headprune.artifacts.versions import MARGINALS
-from headprune.config.options import Shapley
-from headprune.games.method_input import MethodInput
-from headprune.games.model_game import ModelGame
-from headprune.scoring.flip import flip
+from headprune.config.blocks import Shapley
+from headprune.engines.method_input import MethodInput
+from headprune.engines.model_game import ModelGame
+from headprune.scoring.flip import flip, screen, screened
 from headprune.scoring.guided import guided
 from headprune.scoring.permutation import permutation
 from headprune.scoring.sampling import Sampler
-from headprune.scoring.screened import screen, screened
 
 ESTIMATORS: dict[str, Callable[[Sampler, Shapley], pd.DataFrame]] = {
     "screened": screened,
@@ -28,36 +26,36 @@ ESTIMATORS: dict[str, Callable[[Sampler, Shapley], pd.DataFrame]] = {
 }
 
 
-def open_ledger(
-    stem: Path, game: ModelGame, weights: str, options: Shapley, seed: int, parts: Sequence[Path] = ()
-) -> Ledger:
-    """The ledger's name holds all that a measurement depends on, and no budget, so stale state is never found."""
+def open_sampling_state(
+    stem: Path, game: ModelGame, weights: str, settings: Shapley, seed: int, parts: Sequence[Path] = ()
+) -> SamplingState:
+    """The file's name holds all that a measurement depends on, and no budget, so stale state is never found."""
     corpus = game.corpus
     examples = (corpus.as_state_key(), corpus.groups.tolist(), corpus.label_weights.tolist())
-    key = fingerprint(MARGINALS, weights, examples, str(game.dtype), options.truncation, seed)
-    ledger = Ledger(stem.with_name(f"{stem.name}-{key}.npz"))
+    key = fingerprint(MARGINALS, weights, examples, str(game.dtype), settings.truncation, seed)
+    state = SamplingState(stem.with_name(f"{stem.name}-{key}.npz"))
     for part in parts:
-        ledger.absorb(part)
-    return ledger
+        state.absorb(part)
+    return state
 
 
 def estimate(
-    game: ModelGame, options: Shapley, seed: int, ledger: Ledger, shard: tuple[int, int] | None
+    game: ModelGame, settings: Shapley, seed: int, state: SamplingState, shard: tuple[int, int] | None
 ) -> pd.DataFrame:
     """The rows of one shard (index, count) of the heads. Without a shard, only the screen that shards share."""
-    options = options.model_copy(update={"samples": options.samples or game.corpus.task.default_samples})
+    settings = settings.model_copy(update={"samples": settings.samples or game.corpus.task.default_samples})
     try:
         if shard is None:
-            return screen(Sampler(game, options.truncation, seed, ledger), options.screen_samples)
-        return ESTIMATORS[options.estimator](Sampler(game, options.truncation, seed, ledger, shard), options)
+            return screen(Sampler(game, settings.truncation, seed, state), settings.screen_samples)
+        return ESTIMATORS[settings.estimator](Sampler(game, settings.truncation, seed, state, shard), settings)
     finally:
-        ledger.save()
+        state.save()
 
 
-def shapley_scores(game: ModelGame, options: Shapley, seed: int, ledger: Ledger) -> HeadScores:
-    """Every head's value and interval. Only what `ledger` lacks is measured."""
-    table = estimate(game, options, seed, ledger, shard=(0, 1))
-    about = {"estimator": options.estimator, "precision": str(game.dtype).removeprefix("torch."), **ledger.cost}
+def shapley_scores(game: ModelGame, settings: Shapley, seed: int, state: SamplingState) -> HeadScores:
+    """Every head's value and interval. Only what `state` lacks is measured."""
+    table = estimate(game, settings, seed, state, shard=(0, 1))
+    about = {"estimator": settings.estimator, "precision": str(game.dtype).removeprefix("torch."), **state.cost}
     shares = _by_example(table.pop("shares"), game.groups) if "shares" in table else None
     return replace(HeadScores.of(table, game.identity, "shapley", about), shares=shares)
 
@@ -72,4 +70,4 @@ def _by_example(shares: pd.Series, groups: np.ndarray) -> np.ndarray:
 
 def shapley(given: MethodInput) -> HeadScores:
     """The same, with no state on disk."""
-    return shapley_scores(given.game, given.options, given.seed, Ledger())
+    return shapley_scores(given.game, given.settings, given.seed, SamplingState())

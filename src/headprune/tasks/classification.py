@@ -3,14 +3,13 @@
 from typing import Any
 
 from headprune.artifacts.examples import Example
-from headprune.config.options import Encoding
-from headprune.data.labelled_texts import read_labelled_texts
-from headprune.tasks.encoded import Encoded
-from headprune.tasks.task import ENCODER_KEYS, Task
+from headprune.config.blocks import Encoding
+from headprune.data.texts import read_labelled_texts
+from headprune.tasks.task import ENCODER_KEYS, Encoded, Task
 
 
 def encode(examples: list[Example], tokenizer: Any, max_length: int, _: Encoding) -> list[Encoded]:
-    """One slot per example, at its first token. A long pair is cut from its longer side."""
+    """One position per example, at its first token. A long pair is cut from its longer side."""
     encoded = []
     for example in examples:
         inputs = tokenizer(*example.texts, verbose=False)

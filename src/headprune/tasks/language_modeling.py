@@ -3,21 +3,20 @@
 from typing import Any
 
 from headprune.artifacts.examples import Example
-from headprune.config.options import Encoding
-from headprune.data.plain_texts import read_plain_texts
-from headprune.tasks.encoded import Encoded
+from headprune.config.blocks import Encoding
+from headprune.data.texts import read_plain_texts
 from headprune.tasks.prompts import special_frame
-from headprune.tasks.task import Task
+from headprune.tasks.task import Encoded, Task
 
 
 def encode(examples: list[Example], tokenizer: Any, max_length: int, _: Encoding) -> list[Encoded]:
-    """Every token but the last is a slot, whose target is the next."""
+    """Every token but the last is a position, whose target is the next."""
     start = special_frame(tokenizer)[0]
     texts, encoded = [example.texts[0] for example in examples], []
     for whole in tokenizer(texts, add_special_tokens=False, verbose=False)["input_ids"]:
         tokens = (start + whole)[:max_length]
-        slots, truncated = list(range(len(tokens) - 1)), int(len(start + whole) > max_length)
-        encoded.append(Encoded(tokens, [0] * len(tokens), slots, [], truncated, targets=tokens[1:]))
+        positions, truncated = list(range(len(tokens) - 1)), int(len(start + whole) > max_length)
+        encoded.append(Encoded(tokens, [0] * len(tokens), positions, [], truncated, targets=tokens[1:]))
     return encoded
 
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from jinja2 import TemplateError
 
-from headprune.config.options import Encoding
+from headprune.config.blocks import Encoding
 from headprune.errors import InputError
 
 

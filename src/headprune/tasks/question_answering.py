@@ -1,20 +1,56 @@
-"""Question answering by generation. The loss is on the answer alone."""
+"""Question answering by generation, from paragraphs with accepted answers. The loss is on the answer alone."""
 
+import re
 import zlib
 from typing import Any
 
-from headprune.artifacts.examples import Example
-from headprune.config.options import Encoding
-from headprune.data.questions import read_questions
+from headprune.artifacts.examples import Example, Examples
+from headprune.config.blocks import Encoding
+from headprune.config.data import Source
+from headprune.data.table import LANGUAGES, Layout
+from headprune.data.tables import gathered, read_tables
 from headprune.errors import InputError
-from headprune.tasks.encoded import Encoded
 from headprune.tasks.prompts import filled, prompt_tokens, uses_chat
-from headprune.tasks.task import Task
+from headprune.tasks.task import Encoded, Task
 
+# These are not keys of data.format.columns, which may be meant for the study's plain text.
+_NAMES = {"context": "context", "question": "question", "answers": "answers"}
 DEFAULT_PROMPT = "{context}\nQuestion: {question}\nAnswer:"
 ANSWER_TOKENS = 10
 # A cut context can give a few more tokens than it was cut to.
 _SLACK = 8
+
+
+def read_questions(source: Source) -> Examples:
+    tables, items = read_tables(source, Layout(_NAMES | {"language": LANGUAGES}, may_be_plain=True)), []
+    for table in tables:
+        if not _NAMES.keys() <= table.columns.keys():
+            raise InputError(
+                f"{table.name}: holds no questions. Give SQuAD's JSON, or records with context, question and answers, "
+                "in data or in lahis.questions."
+            )
+        unanswerable = 0
+        for number, _ in table.filled():
+            context, question, given = (table.cell(number, key) for key in _NAMES)
+            if isinstance(given, str) and re.match(r"""\s*[\[{]\s*[\]{'"]""", given):
+                raise InputError(
+                    f"{table.origin(number)}: the answers are a list or record printed as text. Put one plain answer "
+                    "in each cell, or save the data as JSON Lines or Parquet."
+                )
+            if answers := [" ".join(table.clean(number, "label", answer).split()) for answer in _answers(given)]:
+                texts = table.clean(number, "text", context), table.clean(number, "text_pair", question)
+                items.append(Example(texts, ("\n".join(dict.fromkeys(answers)),), table.origin(number)))
+            else:
+                unanswerable += 1
+        if unanswerable:
+            table.notices.append(f"{table.name}: skipped {unanswerable} questions that have no answer.")
+    return gathered(items, tables, source)
+
+
+def _answers(given: Any) -> list[Any]:
+    found = given.get("text", [given]) if isinstance(given, dict) else given
+    listed = found if isinstance(found, list) else [found]
+    return [each.get("text") if isinstance(each, dict) else each for each in listed]
 
 
 def encode(examples: list[Example], tokenizer: Any, max_length: int, encoding: Encoding) -> list[Encoded]:
@@ -35,8 +71,8 @@ def encode(examples: list[Example], tokenizer: Any, max_length: int, encoding: E
         shown = window(tokenizer, context, answers[0], min(room, encoding.context_length or room))
         prompt = prompt_tokens(tokenizer, filled(template, context=shown, question=question), encoding)
         tokens = prompt + targets[:-1]
-        slots = list(range(len(prompt) - 1, len(tokens)))
-        encoded.append(Encoded(tokens, [0] * len(tokens), slots, answers, int(shown != context), targets=targets))
+        positions = list(range(len(prompt) - 1, len(tokens)))
+        encoded.append(Encoded(tokens, [0] * len(tokens), positions, answers, int(shown != context), targets=targets))
     return encoded
 
 

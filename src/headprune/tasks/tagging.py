@@ -5,11 +5,10 @@ from collections.abc import Iterator
 from typing import Any
 
 from headprune.artifacts.examples import Example
-from headprune.config.options import Encoding, LabelPiece
+from headprune.config.blocks import Encoding, LabelPiece
 from headprune.data.tagged import read_tagged
-from headprune.tasks.encoded import Encoded
 from headprune.tasks.prompts import special_frame
-from headprune.tasks.task import ENCODER_KEYS, Task
+from headprune.tasks.task import ENCODER_KEYS, Encoded, Task
 
 _BARE_MARKERS = {"▁", "Ġ"}
 _MANY_BARE_WORDS = 0.25
@@ -21,27 +20,27 @@ def word_gap(tokenizer: Any) -> str:
 
 
 def encode(examples: list[Example], tokenizer: Any, max_length: int, encoding: Encoding) -> list[Encoded]:
-    """One slot per word. A word without a token, or past the length limit, has none and is counted."""
+    """One position per word. A word without a token, or past the length limit, has none and is counted."""
     gap = word_gap(tokenizer)
     sentences = [[gap + word for word in example.texts] for example in examples]
     encoded = []
     for example, (tokens, words) in zip(examples, _tokens_and_words(sentences, tokenizer, max_length), strict=True):
         names = tokenizer.convert_ids_to_tokens(tokens)
-        positions = defaultdict(list)
-        for position, word in enumerate(words):
+        by_word = defaultdict(list)
+        for place, word in enumerate(words):
             if word is not None:
-                positions[word].append(position)
-        slots = [places[0] for places in positions.values()]
-        bare = sum(names[slot] in _BARE_MARKERS for slot in slots)
+                by_word[word].append(place)
+        positions = [places[0] for places in by_word.values()]
+        bare = sum(names[position] in _BARE_MARKERS for position in positions)
         if encoding.label_piece == "first_nonblank":
-            slots = [
-                next((p for p in places if names[p] not in _BARE_MARKERS), places[0]) for places in positions.values()
+            positions = [
+                next((p for p in places if names[p] not in _BARE_MARKERS), places[0]) for places in by_word.values()
             ]
-        truncated = len(example.texts) - 1 - max(positions, default=-1) if len(tokens) == max_length else 0
-        dropped = len(example.texts) - len(slots) - truncated
-        labels = [example.labels[word] for word in positions]
+        truncated = len(example.texts) - 1 - max(by_word, default=-1) if len(tokens) == max_length else 0
+        dropped = len(example.texts) - len(positions) - truncated
+        labels = [example.labels[word] for word in by_word]
         encoded.append(
-            Encoded(tokens, [0] * len(tokens), slots, labels, truncated, dropped, bare, words=list(positions))
+            Encoded(tokens, [0] * len(tokens), positions, labels, truncated, dropped, bare, words=list(by_word))
         )
     return encoded
 
@@ -65,7 +64,7 @@ def _tokens_and_words(
 
 def other_label_piece(items: list[Encoded], encoding: Encoding) -> LabelPiece | None:
     """The setting that the study does not use, where so many words start with a bare marker that it may matter."""
-    if sum(item.bare for item in items) <= _MANY_BARE_WORDS * sum(len(item.slots) for item in items):
+    if sum(item.bare for item in items) <= _MANY_BARE_WORDS * sum(len(item.positions) for item in items):
         return None
     return "first" if encoding.label_piece == "first_nonblank" else "first_nonblank"
 

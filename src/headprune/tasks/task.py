@@ -1,19 +1,48 @@
 """All that the rest of headprune knows of a task."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from headprune.artifacts.examples import Example, Examples
+from headprune.config.blocks import Encoding
 from headprune.config.data import Source
-from headprune.config.options import Encoding
 from headprune.errors import InputError
-from headprune.tasks.encoded import Encoded
 
 Kind = Literal["encoder", "decoder", "encoder-decoder"]
 
 # The config keys that suit every task on an encoder.
 ENCODER_KEYS = ("finetune", "labels", "analyses.finetune_control", "analyses.attention", "roles", "l0")
+
+
+@dataclass(frozen=True)
+class Encoded:
+    """An example as the model sees it."""
+
+    tokens: list[int]
+    segments: list[int]
+    positions: list[int]
+    """Where a label is read or a token is predicted."""
+    labels: list[str]
+    """One for each position; for generated text, the accepted texts."""
+    truncated: int = 0
+    """Words lost to the length limit; for a text, 1 if it was cut."""
+    dropped: int = 0
+    """Words for which the tokenizer gives no token."""
+    bare: int = 0
+    """Words whose first token is only a word marker."""
+    targets: list[int] = field(default_factory=list)
+    """For generated text, the token that is due at each position; for a translation, at each step of the decoder."""
+    words: list[int] = field(default_factory=list)
+    """For tagging, the word that each position stands for."""
+
+    def as_state_key(self) -> dict[str, Any]:
+        """Stored state is filed under a fingerprint of this record, so its keys must never change."""
+        record = dict(vars(self))
+        del record["words"]
+        record["pieces"] = record.pop("tokens")
+        record["slots"] = record.pop("positions")
+        return record
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -59,11 +88,16 @@ class Task:
         """A decoder can also label a whole text, at its last token."""
         return kind == self.kind or (kind == "decoder" and self.has_one_margin)
 
-    def shapley_options(self, given: dict[str, Any]) -> dict[str, Any]:
-        """The `shapley` block with this task's default estimator. One that tunes the screen asks for the screen."""
+    def shapley_settings(self, given: dict[str, Any]) -> dict[str, Any]:
+        """The `shapley` block with this task's default estimator."""
         if given.get("estimator") == "guided" and not self.has_one_margin:
             raise InputError(
                 f"shapley.estimator: guided needs one label per example, unlike {self.name}. Use screened."
             )
-        is_guided = self.has_one_margin and not given.keys() & {"candidates", "screen_samples"}
-        return {"estimator": "guided" if is_guided else "screened", **given}
+        settings = {"estimator": "guided" if self.has_one_margin else "screened", **given}
+        if "estimator" not in given and self.has_one_margin:
+            for key in given.keys() & {"candidates", "screen_samples"}:
+                raise InputError(
+                    f"shapley.{key} is only for one estimator. Set shapley.estimator: screened, or remove it."
+                )
+        return settings

@@ -1,124 +1,124 @@
-"""Fine-tuning that survives being killed."""
+"""The one training loop. It shows its progress, and survives being killed."""
 
 import logging
+import pickle
+import time
 from collections import deque
-from collections.abc import Iterator
-from contextlib import nullcontext
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
-from scipy.special import entr
-from torch.nn import functional
-from transformers import PreTrainedModel
+from torch import Tensor
 
-from headprune.config.options import Finetune
-from headprune.models.corpus import Corpus
-from headprune.models.devices import pick_dtype
-from headprune.models.finite import check_finite
-from headprune.models.gates import gated
-from headprune.runtime.progress import progress
-from headprune.runtime.streams import Stream
-from headprune.training.dropout import quick_dropout
-from headprune.training.hard_concrete import HardConcrete
-from headprune.training.state import TrainingState
+from headprune.artifacts.files import atomic, check_version, remove_partials
+from headprune.progress import progress
+from headprune.streams import Stream
 
+FORMAT_VERSION = 1
+SAVE_EVERY_SECONDS = 45.0
+STEPS_IN_SHOWN_LOSS = 25
 _BATCHES_SORTED_TOGETHER = 8
-_STEPS_IN_SHOWN_LOSS = 25
-_NEARLY_GUESSING = 0.97
-_DIVERGED = "Training diverged. Lower learning_rate, which is {:g}; the usual range is 1e-5 to 1e-4."
 
 log = logging.getLogger(__name__)
 
 
-def train(
-    model: PreTrainedModel,
-    corpus: Corpus,
-    options: Finetune,
-    seed: int,
-    state: Path | None = None,
-    gates: HardConcrete | None = None,
-) -> None:
-    """Tune `gates`, and those weights of `model` that require gradients, in place.
+class Learner:
+    """What `train` trains. Each of the optimiser's groups names its highest learning rate as `peak`."""
 
-    With `state`, progress is kept there, and a finished run is only loaded again.
+    title: str
+    optimizer: torch.optim.Optimizer
+    tensors: dict[str, Tensor]
+    """All that a resumed run needs besides the optimiser. Their shapes may change."""
+
+    def backward(self, rows: np.ndarray) -> float | None:
+        """Leaves the gradients of one batch, and returns its loss if that is known."""
+        raise NotImplementedError
+
+    def after_step(self, finished: int, rows: np.ndarray) -> None:
+        """Called with the number of finished steps and the last batch, once the weights have moved."""
+
+    def after_resuming(self) -> None:
+        """Called once `tensors` hold what was saved."""
+
+    def status(self) -> dict[str, Any]:
+        """Figures for the progress bar."""
+        return {}
+
+
+def train(
+    learner: Learner, batches: Sequence[np.ndarray], rate: Callable[[int], float], seed: int, state: Path | None = None
+) -> list[float]:
+    """Takes a step for each batch of rows, at the share of the peak rates that `rate` gives for the step's number.
+
+    With `state`, progress is kept in that file, and a finished run is only loaded again. Returns the last losses.
     """
-    if options.freeze_embeddings:
-        getattr(model.base_model, "embeddings", model.get_input_embeddings()).requires_grad_(False)
-    own = {name: weight for name, weight in model.named_parameters() if weight.requires_grad}
-    groups: list[dict[str, Any]] = [{"params": list(own.values()), "peak": options.learning_rate, "weight_decay": 0.01}]
-    weights = dict(own)
-    if gates:
-        weights["log_alpha"] = gates.log_alpha
-        groups.append({"params": [gates.log_alpha], "peak": gates.learning_rate, "weight_decay": 0})
-    optimizer = torch.optim.AdamW(groups, fused=model.device.type != "mps")
-    saved = TrainingState(state, weights, optimizer)
-    done = saved.restore()
-    in_bf16 = pick_dtype(options.precision, model.device) == torch.bfloat16
-    log.info("Training on %s in %s.", model.device, "bfloat16" if in_bf16 else "float32")
-    # A fixed divisor weighs words equally, though batches of short sentences hold fewer.
-    mean_slots = options.batch_size * np.mean([len(gold) for gold in corpus.gold])
-    losses = deque[float](maxlen=_STEPS_IN_SHOWN_LOSS)
-    # Dropout is for weights that learn.
-    model.train(bool(own))
-    with progress("fine-tuning", options.steps, "step", initial=done) as bar:
-        for step, rows in zip(range(options.steps), _batches(corpus, options.batch_size, seed), strict=False):
-            if step < done:
-                continue
+    done = _resume(learner, state) if state else 0
+    saved_at = time.monotonic()
+    losses = deque[float](maxlen=STEPS_IN_SHOWN_LOSS)
+    with (
+        progress(learner.title, len(batches), "step", initial=done) as bar,
+        torch.random.fork_rng(),
+        torch.enable_grad(),
+    ):
+        for step in range(done, len(batches)):
             # Seeding each step gives a resumed run the same dropout.
             torch.manual_seed(seed * 1_000_003 + step)
-            slots = corpus.slots(rows, model.device)
-            with (
-                torch.autocast(model.device.type, torch.bfloat16, enabled=in_bf16),
-                quick_dropout(model),
-                gated(model, gates.draw(len(rows))) if gates else nullcontext(),
-            ):
-                logits = corpus.slot_logits(model, rows, slots)
-            loss = functional.cross_entropy(logits, slots.gold, reduction="sum") / mean_slots
-            check_finite(loss, f"losses of training step {step + 1}", _DIVERGED.format(options.learning_rate))
-            (loss + gates.loss() if gates else loss).backward()
-            norm = torch.nn.utils.clip_grad_norm_(list(own.values()), 1.0)
-            check_finite(norm, f"gradients of training step {step + 1}", _DIVERGED.format(options.learning_rate))
-            for group in optimizer.param_groups:
-                group["lr"] = group["peak"] * _share_of_rate(step, options)
-            optimizer.step()
-            optimizer.zero_grad()
-            losses.append(loss.item())
-            kept = {"heads_kept": int(np.count_nonzero(gates.test_gates()[: len(gates.log_alpha)]))} if gates else {}
-            bar.set_postfix({"loss": f"{np.mean(losses):.3f}", **kept}, refresh=False)
+            if (loss := learner.backward(batches[step])) is not None:
+                losses.append(loss)
+                bar.set_postfix({"loss": f"{np.mean(losses):.3f}", **learner.status()}, refresh=False)
+            for group in learner.optimizer.param_groups:
+                group["lr"] = group["peak"] * rate(step)
+            learner.optimizer.step()
+            learner.optimizer.zero_grad()
+            learner.after_step(step + 1, batches[step])
             bar.update()
-            saved.save_if_due(step + 1, finished=step + 1 == options.steps)
-    model.eval().requires_grad_(False)
-    if len(losses) == losses.maxlen and not corpus.generates:
-        _warn_if_only_guessing(float(np.mean(losses)), corpus)
+            is_last = step + 1 == len(batches)
+            if state and (is_last or time.monotonic() - saved_at > SAVE_EVERY_SECONDS):
+                _save(learner, state, step + 1, with_optimizer=not is_last)
+                saved_at = time.monotonic()
+    return list(losses)
 
 
-def _warn_if_only_guessing(loss: float, corpus: Corpus) -> None:
-    """Said at once, since the checks on dev data come only after all heads have been scored."""
-    counts = np.bincount(np.concatenate(corpus.gold))
-    guessing = entr(counts / counts.sum()).sum()
-    if loss > _NEARLY_GUESSING * guessing:
-        log.warning(
-            "Warning: training ended at a loss of %.2f, and guessing from the labels' shares gives %.2f. The model has "
-            "learnt little, so its heads' scores will mean little. Try more steps, a warm-up or a lower learning rate.",
-            loss,
-            guessing,
-        )
-
-
-def _share_of_rate(step: int, options: Finetune) -> float:
-    rising = options.warmup * options.steps
-    return min((step + 1) / (rising + 1), (options.steps - step) / (options.steps - rising))
-
-
-def _batches(corpus: Corpus, size: int, seed: int) -> Iterator[np.ndarray]:
-    """Endless shuffled batches. Sorting a few batches' worth by length spares most of the padding."""
+def shuffled_batches(lengths: np.ndarray, size: int, seed: int) -> Iterator[np.ndarray]:
+    """Endless batches of rows. Sorting a few batches' worth by the examples' `lengths` spares most of the padding."""
     random = Stream.EXAMPLE_ORDER.random(seed)
     pool_size = size * _BATCHES_SORTED_TOGETHER
     queue = np.empty(0, int)
     while True:
         while len(queue) < pool_size:
-            queue = np.concatenate([queue, random.permutation(len(corpus))])
+            queue = np.concatenate([queue, random.permutation(len(lengths))])
         pool, queue = queue[:pool_size], queue[pool_size:]
-        yield from random.permutation(pool[np.argsort(corpus.lengths[pool], kind="stable")].reshape(-1, size))
+        yield from random.permutation(pool[np.argsort(lengths[pool], kind="stable")].reshape(-1, size))
+
+
+def _resume(learner: Learner, state: Path) -> int:
+    """Loads what was saved into the learner, and returns the number of finished steps."""
+    remove_partials(state)
+    if not state.exists():
+        return 0
+    try:
+        record = torch.load(state, map_location="cpu", weights_only=True)
+    except (RuntimeError, OSError, EOFError, pickle.UnpicklingError):
+        log.warning("%s is damaged, so training starts again.", state)
+        return 0
+    check_version(state, record, FORMAT_VERSION)
+    for name, tensor in learner.tensors.items():
+        tensor.data = record["weights"][name].data.to(tensor)
+    if record["optimizer"]:
+        learner.optimizer.load_state_dict(record["optimizer"])
+    learner.after_resuming()
+    log.info("Resuming after step %d.", record["step"])
+    return record["step"]
+
+
+def _save(learner: Learner, state: Path, finished: int, with_optimizer: bool) -> None:
+    record = {"format_version": FORMAT_VERSION, "step": finished, "weights": learner.tensors}
+    record["optimizer"] = learner.optimizer.state_dict() if with_optimizer else None
+    with atomic(state) as scratch, scratch.open("wb") as handle:
+        try:
+            torch.save(record, handle)
+        except RuntimeError as error:
+            # torch hides a full disk behind an error from closing its archive.
+            raise (error.__context__ if isinstance(error.__context__, OSError) else error) from None

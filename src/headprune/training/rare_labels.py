@@ -12,10 +12,10 @@ from torch import Tensor
 from transformers import PreTrainedModel
 
 from headprune.models.corpus import Corpus
-from headprune.models.finite import check_differentiable
 from headprune.models.hooks import Hooks
-from headprune.runtime.streams import Stream
-from headprune.tasks.encoded import Encoded
+from headprune.models.vetting import check_differentiable
+from headprune.streams import Stream
+from headprune.tasks.task import Encoded
 
 # A label that dev lacks gets this many inputs, and fewer the nearer it comes to having enough examples.
 MADE_PER_LABEL = 12
@@ -39,9 +39,19 @@ def made_up_examples(model: PreTrainedModel, corpus: Corpus, rows: np.ndarray, s
     for label in np.repeat(corpus.labels, wanted).tolist():
         # Short examples need the fewest swaps.
         item = usable[random.integers(len(usable) // 2 + 1)]
-        items.append(replace(item, slots=[int(random.choice(item.slots))], labels=[label]))
+        items.append(replace(item, positions=[int(random.choice(item.positions))], labels=[label]))
     starts = range(0, len(items), _SEARCHED_TOGETHER)
     return [item for at in starts for item in _search(model, corpus, items[at : at + _SEARCHED_TOGETHER], random)]
+
+
+def with_made_up(model: PreTrainedModel, corpus: Corpus, rows: np.ndarray, seed: int) -> list[Encoded]:
+    """What a fit of the weights learns from: the examples `rows`, and the made-up ones.
+
+    A made-up input has one label and a tagged sentence many, so they are repeated, up to half of the real ones' number.
+    """
+    made = made_up_examples(model, corpus, rows, seed)
+    copies = min(round(corpus.labels_per_example), len(rows) // (2 * len(made) or 1))
+    return [corpus.items[row] for row in rows] + made * max(1, copies)
 
 
 def _search(model: PreTrainedModel, corpus: Corpus, items: list[Encoded], random: np.random.Generator) -> list[Encoded]:
@@ -54,7 +64,7 @@ def _search(model: PreTrainedModel, corpus: Corpus, items: list[Encoded], random
         if not len(unsure):
             break
         part = corpus.of_items([items[row] for row in unsure])
-        tried = _swapped(model, part, [gradients[row] for row in unsure], lengths, random)
+        tried = _swapped(model, part, [gradients[row] for row in unsure], items, lengths, random)
         for row, item, *found in zip(unsure, tried, *_measure(model, corpus.of_items(tried)), strict=True):
             if found[0] > odds[row]:
                 items[row] = item
@@ -65,22 +75,30 @@ def _search(model: PreTrainedModel, corpus: Corpus, items: list[Encoded], random
 def _measure(model: PreTrainedModel, corpus: Corpus) -> tuple[np.ndarray, np.ndarray, list[Tensor]]:
     """For each example: its label's log-odds, whether the model gives it, and their gradient [tokens, embedding]."""
     rows = np.arange(len(corpus))
-    slots = corpus.slots(rows, model.device)
+    positions = corpus.positions(rows, model.device)
     embedded: list[Tensor] = []
     with Hooks() as hooks, torch.enable_grad():
         hooks.after(model.get_input_embeddings(), lambda _, __, output: embedded.append(output.requires_grad_()))
-        logits = corpus.slot_logits(model, rows, slots)
-        others = logits.scatter(1, slots.gold[:, None], -torch.inf)
-        odds = logits.gather(1, slots.gold[:, None])[:, 0] - others.logsumexp(1)
+        logits = corpus.logits_at(model, rows, positions)
+        others = logits.scatter(1, positions.gold[:, None], -torch.inf)
+        odds = logits.gather(1, positions.gold[:, None])[:, 0] - others.logsumexp(1)
         (gradient,) = torch.autograd.grad(odds.sum(), embedded[0])
     by_example = [each[:length] for each, length in zip(gradient, corpus.lengths, strict=True)]
-    return odds.detach().cpu().numpy(), (logits.argmax(-1) == slots.gold).cpu().numpy(), by_example
+    return odds.detach().cpu().numpy(), (logits.argmax(-1) == positions.gold).cpu().numpy(), by_example
 
 
 def _swapped(
-    model: PreTrainedModel, corpus: Corpus, gradients: list[Tensor], lengths: Tensor, random: np.random.Generator
+    model: PreTrainedModel,
+    corpus: Corpus,
+    gradients: list[Tensor],
+    others: list[Encoded],
+    lengths: Tensor,
+    random: np.random.Generator,
 ) -> list[Encoded]:
-    """Each example with one token that matters replaced by one whose embedding points along the gradient."""
+    """Each example with one token that matters replaced by one whose embedding points along the gradient.
+
+    Tokens that `others` of the same label already have are passed over, or all would end up with the strongest one.
+    """
     special = corpus.tokenizer.all_special_ids
     places = []
     for item, gradient in zip(corpus.items, gradients, strict=True):
@@ -89,6 +107,8 @@ def _swapped(
     directions = torch.stack([gradient[place] for gradient, place in zip(gradients, places, strict=True)])
     promise = directions @ model.get_input_embeddings().weight.T / lengths  # [examples, vocabulary]
     promise[:, special] = -torch.inf
+    for row, item in enumerate(corpus.items):
+        promise[row, [token for other in others if other.labels == item.labels for token in other.tokens]] = -torch.inf
     candidates = promise.topk(min(_CANDIDATES, len(lengths) // 8)).indices.tolist()
     swapped = []
     for item, place, best in zip(corpus.items, places, candidates, strict=True):

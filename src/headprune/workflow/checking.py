@@ -10,22 +10,22 @@ import numpy as np
 from transformers import PreTrainedModel
 
 from headprune.artifacts.examples import Examples
-from headprune.config.options import Precision
+from headprune.config.blocks import Precision
+from headprune.config.study import Study
 from headprune.data.labels import match_labels
 from headprune.data.trees import read_trees
+from headprune.engines.loading import GameMaker, game_of
 from headprune.errors import InputError
 from headprune.evaluation.diagnostics import coverage, unknown_text
-from headprune.games.loading import GameMaker, game_of
-from headprune.metrics.text import check_identifiable
 from headprune.models.anatomy import layout_of
 from headprune.models.corpus import Corpus
 from headprune.models.devices import pick_dtype
-from headprune.models.families import block_to_cut, check_relevance_rules
+from headprune.models.families import check_relevance_rules, layer_parts
 from headprune.models.fetching import gather_model
 from headprune.models.vetting import vet
-from headprune.study.schema import Study
+from headprune.tasks.text_metrics import check_identifiable
 from headprune.workflow.data_steps import Sample, name_labels, read_train, sample_dev, sample_questions, sample_test
-from headprune.workflow.forecast import forecast_seconds
+from headprune.workflow.forecast import Sizes, job_seconds, main_jobs
 from headprune.workflow.plan import Plan
 from headprune.workflow.terminal import stray_notice
 
@@ -61,7 +61,9 @@ def check_study(plan: Plan) -> list[str]:
                 show(
                     "test",
                     language,
-                    sample_test(source, study.task, labels, plan.twins, study.test_size, None, study.seed, None),
+                    sample_test(
+                        source, study.task, labels, plan.shared_sources, study.test_size, None, study.seed, None
+                    ),
                 )
             else:
                 print(f"\n{language}: has no test data of its own, so it gets a transferred mask and no test.")
@@ -96,7 +98,7 @@ def _load(plan: Plan, train: Examples | None) -> tuple[GameMaker, list[str]]:
         )
     model = loaded.model
     if study.compact:
-        block_to_cut(model.config.model_type)
+        layer_parts(model.config)
     if "lrp" in study.methods:
         check_relevance_rules(model.config.model_type)
     warnings = vet(model, loaded.tokenizer)
@@ -110,10 +112,14 @@ def _load(plan: Plan, train: Examples | None) -> tuple[GameMaker, list[str]]:
 
 
 def _samples(plan: Plan, language: str, labels: list[str]) -> tuple[Sample, Sample]:
-    study, twins = plan.study, plan.twins
+    study, shared_sources = plan.study, plan.shared_sources
     source = plan.sources["test", language]
-    dev = sample_dev(plan.sources["dev", language], source, study.task, labels, twins, study.dev_size, study.seed)
-    return dev, sample_test(source, study.task, labels, twins, study.test_size, plan.carved_size, study.seed, None)
+    dev = sample_dev(
+        plan.sources["dev", language], source, study.task, labels, shared_sources, study.dev_size, study.seed
+    )
+    return dev, sample_test(
+        source, study.task, labels, shared_sources, study.test_size, plan.carved_size, study.seed, None
+    )
 
 
 def _check_questions(plan: Plan, language: str, scored: Examples) -> None:
@@ -123,7 +129,9 @@ def _check_questions(plan: Plan, language: str, scored: Examples) -> None:
     if language in study.languages_for("off_target"):
         check_identifiable(language)
     sources = plan.sources["test_questions", language], plan.sources.get(("dev_questions", language))
-    _, held_out = sample_questions(*sources, plan.twins, scored, study.lahis.soft_mask_training.questions, study.seed)
+    _, held_out = sample_questions(
+        *sources, plan.shared_sources, scored, study.lahis.soft_mask_training.questions, study.seed
+    )
     print(f"\n{language} test questions: {held_out.read} read, {len(held_out.used.items)} held out")
 
 
@@ -158,6 +166,19 @@ def _print_time(study: Study, model: PreTrainedModel, corpora: dict[tuple[str, s
             game.play(rows, np.ones((1, len(rows), game.size)))
         return (time.perf_counter() - started) / sample.lengths[rows].sum()
 
-    rates = seconds_per_token(study.shapley.precision), seconds_per_token(study.test_precision)
-    minutes = forecast_seconds(study, layout_of(model).size, corpora, *rates) / 60
+    dev_rate, test_rate = seconds_per_token(study.shapley.precision), seconds_per_token(study.test_precision)
+    train = corpora.get(("train", study.source_language), sample)
+    once, each = main_jobs(study)
+    minutes = 0.0
+    for language in study.languages:
+        dev = corpora["dev", language]
+        sizes = Sizes(
+            heads=layout_of(model).size,
+            dev_examples=len(dev),
+            dev_seconds=dev.lengths.mean() * dev_rate,
+            test_seconds=corpora["test", language].lengths.sum() * test_rate,
+            train_seconds=train.lengths.mean() * dev_rate,
+        )
+        rules = [*once, *each] if language == study.languages[0] else each
+        minutes += sum(job_seconds(rule, study, sizes) for rule in rules) / 60
     print(f"\nEstimated time on this machine: about {max(1, round(minutes))} min, without optional analyses.")

@@ -12,16 +12,17 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+from snakemake.io import WILDCARD_REGEX
 from snakemake.ioutils import flatten
 
 from headprune.artifacts.fingerprints import fingerprint
-from headprune.workflow.jobs import as_argument
+from headprune.workflow.launch import as_argument
 from headprune.workflow.plan import Plan
 
 _MB_BESIDE_THE_MODEL = 4000
 # These decide no result: the user's files, whose content is a setting, and those that only order jobs or share a pass.
 # The latter must not be marked ancient: Snakemake then overlooks a job's own reasons to run whenever they are remade.
-_UNWATCHED_INPUTS = ("files", "ahead", "after")
+_UNWATCHED_INPUTS = ("files", "later", "after")
 
 
 def command(script: str) -> str:
@@ -58,14 +59,27 @@ def memory_mb(least: int, copies: int) -> Callable[..., int]:
     return needed
 
 
+def complete_rules(plan: Plan, workflow: Any) -> None:
+    """Call after the last rule. Gives each its `arguments`, the conda environment, a log and a benchmark."""
+    for rule in workflow.rules:
+        if rule.output:
+            wildcards = dict.fromkeys(found["name"] for found in WILDCARD_REGEX.finditer(rule.output[0]))
+            job = "/".join([rule.name, *(f"{{{name}}}" for name in wildcards)])
+            if "arguments" not in dict(rule.params.items()):
+                rule.set_params(arguments=arguments())
+            rule.log_modifier = rule.benchmark_modifier = rule.output_modifier
+            rule.set_log(f"{plan.results}/logs/{job}.log")
+            rule.benchmark = f"{plan.results}/benchmarks/{job}.tsv"
+            rule.conda_env = str(Path(workflow.basedir, "envs", "headprune.yaml"))
+
+
 def prepare_jobs(plan: Plan, workflow: Any) -> None:
     """Puts what all jobs share in the environment."""
-    runtime = {"compute": plan.study.compute, "state": f"{plan.results}/state", "twins": plan.twins}
-    asked = workflow.dag_settings
-    # Snakemake forces every job that it hands to a cluster node, so only the user's own call counts.
-    runtime["is_forced"] = workflow.is_main_process and bool(
-        asked and (asked.forceall or asked.forcerun or asked.forcetargets)
-    )
+    runtime: dict[str, Any] = {
+        "compute": plan.study.compute,
+        "state": f"{plan.results}/state",
+        "shared_sources": plan.shared_sources,
+    }
     # A job in a conda environment cannot look these up.
     runtime["versions"] = {name: version(name) for name in ("headprune", "snakemake")}
     os.environ["HEADPRUNE_RUNTIME"] = as_argument(runtime)

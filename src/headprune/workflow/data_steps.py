@@ -10,15 +10,14 @@ from headprune.artifacts.examples import Example, Examples
 from headprune.config.data import Source
 from headprune.data.labels import label_names, match_labels
 from headprune.data.repeats import Match, repeated_rows, without_rows
-from headprune.data.splits import split_questions
-from headprune.data.subsets import capped, carve, dev_subset
+from headprune.data.subsets import capped, carve, dev_subset, split_questions
 from headprune.errors import InputError, NotFoundError
-from headprune.metrics.table import check_labels
 from headprune.models.fetching import label_names_of
 from headprune.tasks import QUESTION_ANSWERING, TASKS
+from headprune.tasks.metrics import check_labels
 
 # For each `split/language` that shares its source with another language, one such language.
-Twins = dict[str, str]
+SharedSources = dict[str, str]
 
 log = logging.getLogger(__name__)
 
@@ -64,10 +63,10 @@ def name_labels(model: Path, train: Examples | None, given: list[str] | None, en
 
 
 def sample_dev(
-    source: Source, test: Source, task: str, labels: list[str], twins: Twins, size: int, seed: int
+    source: Source, test: Source, task: str, labels: list[str], shared_sources: SharedSources, size: int, seed: int
 ) -> Sample:
     """The examples that heads are scored on, none of which repeats the `test` data that they will be judged by."""
-    examples = _read_language(source, task, labels, twins)
+    examples = _read_language(source, task, labels, shared_sources)
     row = TASKS[task]
     if source.split == "test":
         used = carve(examples, size, seed, every_label=not row.generates)[0]
@@ -84,7 +83,7 @@ def sample_test(
     source: Source,
     task: str,
     labels: list[str],
-    twins: Twins,
+    shared_sources: SharedSources,
     size: int | None,
     carved_size: int | None,
     seed: int,
@@ -94,7 +93,7 @@ def sample_test(
 
     Training leaves out what the tests hold at that time, so `train` only matters to test data that came later.
     """
-    examples = _read_language(source, task, labels, twins)
+    examples = _read_language(source, task, labels, shared_sources)
     rest = carve(examples, carved_size, seed, not TASKS[task].generates)[1] if carved_size else examples
     rows = repeated_rows(rest.items, train.items if train else [], _match(task))
     reason = "test examples repeat what the model was trained on (--forcerun read_train trains it without them)"
@@ -102,23 +101,24 @@ def sample_test(
 
 
 def sample_questions(
-    source: Source, dev_source: Source | None, twins: Twins, scored: Examples, size: int, seed: int
+    source: Source, dev_source: Source | None, shared_sources: SharedSources, scored: Examples, size: int, seed: int
 ) -> tuple[Examples, Sample]:
     """`size` training questions, and the held-out ones, for the language-head experiments."""
     task = QUESTION_ANSWERING.name
-    dev = _read_language(dev_source, task, [], twins) if dev_source else None
-    questions = _read_language(source, task, [], twins)
+    dev = _read_language(dev_source, task, [], shared_sources) if dev_source else None
+    questions = _read_language(source, task, [], shared_sources)
     training, held_out = split_questions(dev, questions, scored, size, seed)
     return training, Sample(held_out, len(questions.items))
 
 
-def _read_language(source: Source, task: str, labels: list[str], twins: Twins) -> Examples:
+def _read_language(source: Source, task: str, labels: list[str], shared_sources: SharedSources) -> Examples:
     read = TASKS[task].read
-    examples, twin = read(source), twins.get(f"{source.split}/{source.language}")
-    if twin and read(source.model_copy(update={"language": twin})).items == examples.items:
+    examples, other = read(source), shared_sources.get(f"{source.split}/{source.language}")
+    if other and read(source.model_copy(update={"language": other})).items == examples.items:
         raise InputError(
-            f"{source.hub or source.files[0]} gives '{source.language}' and '{twin}' the same {source.split} examples. "
-            "Put {lang} in the path or in data.subset, or name the language column in data.format.columns.language."
+            f"{source.hub or source.files[0]} gives '{source.language}' and '{other}' the same {source.split} "
+            "examples. Put {lang} in the path or in data.subset, or name the language column in "
+            "data.format.columns.language."
         )
     return examples if TASKS[task].generates else match_labels(examples, labels)
 

@@ -1,46 +1,83 @@
-"""Starts a rule's script, unless its outputs can be put back, and records what they were made from."""
+"""Runs a rule's script, whose `main` asks for files and settings by parameter name, and records what it made."""
 
 import errno
 import gc
+import json
+import logging
 import os
 import runpy
 import sys
 from pathlib import Path
+from typing import Any, get_type_hints
 
-from headprune.artifacts.files import swept
-from headprune.artifacts.fingerprints import file_fingerprint
-from headprune.runtime.progress import BRIEF
-from headprune.workflow.jobs import from_argument
+from pydantic import TypeAdapter
+
+from headprune.artifacts.files import swept, write_text
+from headprune.artifacts.fingerprints import canonical_json, fingerprint
+from headprune.errors import InputError
+from headprune.progress import BRIEF
 from headprune.workflow.locks import announce
 from headprune.workflow.provenance import JobRecord
 
+# Linux allows 128 KB for one argument, and a job's whole command is one.
+_LONGEST_ARGUMENT = 16_000
 
-def main(script: str, runtime_text: str, arguments_text: str, settings: str) -> None:
-    runtime, arguments = from_argument(runtime_text), from_argument(arguments_text)
-    record, inputs = JobRecord(Path(runtime["state"]), arguments["all_outputs"]), arguments["all_inputs"]
-    command = [file_fingerprint(Path(script)), arguments, settings, runtime["twins"]]
-    if not runtime["is_forced"] and record.restore(command, inputs):
-        print(
-            "Nothing that this job reads has changed, so its results stand.",
-            file=sys.stdout if BRIEF in os.environ else sys.stderr,
-        )
-        return
+
+def as_argument(values: dict[str, Any]) -> str:
+    """JSON for a job's command line. A long one goes to a file that is named after its content, as `@PATH`."""
+    text = canonical_json(values)
+    if len(text) <= _LONGEST_ARGUMENT:
+        return text
+    path = Path(".snakemake/headprune/arguments", f"{fingerprint(text)}.json")
+    if not path.exists():
+        write_text(path, text)
+    return f"@{path}"
+
+
+def from_argument(argument: str) -> dict[str, Any]:
+    """The values behind the result of `as_argument`."""
+    return json.loads(Path(argument[1:]).read_bytes() if argument.startswith("@") else argument)
+
+
+def run_job(script: str, runtime: str, arguments: str, settings: str) -> None:
+    """The last three come from `as_argument`, so a job cannot read a setting that its rule does not pass.
+
+    A file that the rule leaves out takes the parameter's default.
+    """
+    given = from_argument(runtime) | from_argument(arguments) | from_argument(settings)
+    record = JobRecord(Path(given["state"]), given["all_outputs"])
     announce(is_local=True)
     record.forget()
-    with swept(arguments["all_outputs"]):
-        runpy.run_path(script, run_name="__main__")
-    record.write(settings, command, inputs)
+    # Collecting garbage while torch and Transformers load would cost a third of the start-up.
+    gc.disable()
+    main = runpy.run_path(script)["main"]
+    gc.freeze()
+    gc.enable()
+    _start_logging()
+    hints = {name: hint for name, hint in get_type_hints(main).items() if name in given}
+    with swept(given["all_outputs"]):
+        main(**{name: TypeAdapter(hint).validate_python(given[name]) for name, hint in hints.items()})
+    record.write(settings, given["all_inputs"])
+
+
+def _start_logging() -> None:
+    """The job's log file gets both streams, and the terminal only standard error."""
+    details = logging.StreamHandler(sys.stdout if BRIEF in os.environ else sys.stderr)
+    details.addFilter(lambda record: record.levelno < logging.WARNING)
+    warnings = logging.StreamHandler()
+    warnings.setLevel(logging.WARNING)
+    logging.basicConfig(format="%(message)s", handlers=[details, warnings])
+    logging.getLogger("headprune").setLevel(logging.INFO)
 
 
 if __name__ == "__main__":
-    # Collecting garbage while torch and Transformers load would cost a third of the start-up.
-    gc.disable()
     os.environ.setdefault("TRANSFORMERS_VERBOSITY", "error")
     if os.environ.get(BRIEF) == "piped":
         os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
-    del sys.argv[0]
     try:
-        main(*sys.argv)
+        run_job(*sys.argv[1:])
+    except InputError as error:
+        sys.exit(f"headprune: {error}")
     except OSError as error:
         if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
             raise

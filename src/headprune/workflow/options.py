@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from headprune.study.schema import Study
+from headprune.config.study import Study
 
 
 class Options:
@@ -11,20 +11,16 @@ class Options:
         # Each compact model's share of the FLOPs. The first keeps the method's own name.
         shares = list(dict.fromkeys(study.compact.flops)) if study.compact else []
         self.budgets = {f"compact_{share:.12g}" if place else "compact": share for place, share in enumerate(shares)}
-        # The block that each job of its own is fitted with.
-        self.trained: dict[str, Any] = {name: study.options_of(name) for name in study.trained_options}
-        for name, share in self.budgets.items():
-            # The vocabulary is cut only on export, so changing it trains nothing.
-            self.trained[name] = study.options_of("compact").model_dump(exclude={"vocabulary"}) | {"flops": [share]}
+        self.trained = study.trained_options
         self.given = [method for method in study.methods if method == "shapley"]
         # Those that are tested by hooks on the shared model, and not from an exported file.
-        self.hooked = [*self.given, *self.quick, *(name for name in self.trained if name not in self.budgets)]
+        self.hooked = [*self.given, *self.quick, *self.trained]
         self._controlled = study.languages_for("finetune_control")
         self._checkpoint = "checkpoint" if study.finetune else "base_model"
 
     def answer_files(self, results: str, language: str) -> list[str]:
         """The dev answers that a language's choice reads."""
-        jobs = ["quick", *self.trained]
+        jobs = ["quick", *self.trained, *self.budgets]
         if language in self._controlled:
             jobs.append("finetune")
         return [f"{results}/choices/answers/{job}/{language}.json" for job in jobs]
@@ -36,11 +32,16 @@ class Options:
             files.append(f"{results}/analyses/control/{language}.parquet")
         return files
 
-    def candidates(self, results: str, language: str) -> dict[str, Any]:
-        """The inputs of a job that exports whichever option was chosen."""
-        masks = [f"{results}/masks/{name}/{language}.json" for name in (*self.hooked, *self.budgets)]
-        tuned = f"{results}/control/{language}" if language in self._controlled else []
-        return {"choice": f"{results}/choices/{language}.json", "masks": masks, "tuned": tuned}
+    def inputs_to_export(self, results: str, name: str, language: str) -> dict[str, Any]:
+        """The files behind a method or an option. For `chosen`, the choice and every option's."""
+        if name in self.budgets:
+            return {"candidates": [f"{results}/choices/models/{name}/{language}"]}
+        if name != "chosen":
+            return {"candidates": [f"{results}/masks/{name}/{language}.json"]}
+        names = (*self.hooked, *self.budgets)
+        candidates = [self.inputs_to_export(results, each, language)["candidates"][0] for each in names]
+        candidates += [f"{results}/control/{language}"] if language in self._controlled else []
+        return {"choice": f"{results}/choices/{language}.json", "candidates": candidates}
 
     @property
     def files(self) -> dict[str, str]:

@@ -5,19 +5,19 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from headprune.artifacts.versions import ALGORITHMS
+from headprune.artifacts.fingerprints import ALGORITHMS
+from headprune.config.blocks import Encoding
 from headprune.config.data import Source
-from headprune.config.options import Encoding
+from headprune.config.loading import load_study
+from headprune.config.study import Study
 from headprune.data.contents import MAX_BYTES
 from headprune.errors import InputError
-from headprune.methods.table import METHODS, method_of
-from headprune.models.locating import ADAPTER_CONFIG, OWN_FILES, base_of, matches, own_files
-from headprune.study.loading import load_study
-from headprune.study.schema import Study
-from headprune.workflow.jobs import as_argument
+from headprune.models.locating import OWN_FILES, base_of, matches, own_files
+from headprune.scoring.methods import METHODS
+from headprune.workflow.launch import as_argument
 from headprune.workflow.options import Options
-from headprune.workflow.sources import files_of, study_sources, twins
-from headprune.workflow.watching import MEMORY, watch
+from headprune.workflow.provenance import MEMORY, watch
+from headprune.workflow.sources import files_of, shared_sources, study_sources
 
 _MAIN_TABLES = {"gains": "summary", "targeted": "summary", "shipping": "choices"}
 _MAIN_TABLES |= {name: name for name in ("perplexity", "language_heads", "choices")}
@@ -33,7 +33,7 @@ class Plan:
         self.checkpoint = f"{self.results}/{'checkpoint' if study.finetune else 'base_model'}"
         self.carved_size = study.dev_size if study.data.dev_from_test else None
         self.sources = study_sources(study, self._bases)
-        self.twins = twins(self.sources)
+        self.shared_sources = shared_sources(self.sources)
         self.options = Options(study)
         self.tested_unlabelled = [each for each in study.unlabelled_languages if ("test", each) in self.sources]
         # Those that a transferred mask is judged on. The source's own mask has seen its dev examples.
@@ -83,8 +83,7 @@ class Plan:
 
     def method_settings(self, stage: str, method: str, language: str) -> str:
         """For a job that runs a method by its row."""
-        options = self.study.options_of(method)
-        return self.dev_settings(stage, language, "seed", method=method, **({"options": options} if options else {}))
+        return self.dev_settings(stage, language, "seed", method=method, settings=self.study.settings_of(method))
 
     def option_settings(self, language: str, **extra: Any) -> str:
         """For a job that fits options. They learn from the plain loss, whatever the metric."""
@@ -93,8 +92,8 @@ class Plan:
 
     def shapley_settings(self, language: str, **extra: Any) -> str:
         """For a job that samples marginals. The number of shards changes no result."""
-        options = self.study.shapley.as_used().model_dump(exclude={"shards"})
-        own = {"encoding": self.study.encoding(language), "shapley": options, "language": language}
+        shapley = self.study.shapley.as_used().model_dump(exclude={"shards"})
+        own = {"encoding": self.study.encoding(language), "shapley": shapley, "language": language}
         return self.settings("scores", "seed", **(own | extra))
 
     def test_settings(self, language: str, *keys: str, task: str | None = None, **extra: Any) -> str:
@@ -112,10 +111,10 @@ class Plan:
 
     def ranking_for(self, option: str, language: str) -> list[str] | str:
         """The scores that the option's row starts from, if any."""
-        method = METHODS[method_of(option)].starts_from
+        method = METHODS[option].starts_from
         return f"{self.results}/scores/{method}/{language}.parquet" if method else []
 
-    def masks_ahead(self, language: str) -> list[str]:
+    def later_masks(self, language: str) -> list[str]:
         """The masks that the options and the zero-shot analysis will run on a language's test examples."""
         study = self.study
         files = [f"{option}/{language}" for option in self.options.quick]
@@ -129,11 +128,12 @@ class Plan:
             return "transferred"
         return study.export or (study.main_method if study.generates else "chosen")
 
-    def export_inputs(self, shipped: str, language: str) -> dict[str, Any]:
-        """The files behind an export of a method, an option or `chosen`."""
-        if shipped == "chosen":
-            return self.options.candidates(self.results, language)
-        return {"masks": [f"{self.results}/masks/{shipped}/{language}.json"]}
+    def compact_settings(self, budget: str, language: str) -> str:
+        """For the job that fits the compact model of that name."""
+        study = self.study
+        compact = study.settings_of("compact").model_copy(update={"flops": [self.options.budgets[budget]]})
+        source = f"{study.model}, fine-tuned on {study.source_language}" if study.finetune else study.model
+        return self.option_settings(language, compact=compact, source=source)
 
     def of_others(self, pattern: str, language: str) -> list[str]:
         """The files, with `{lang}` in their path inside the results, of all labelled languages but this one."""
@@ -190,9 +190,6 @@ class Plan:
             base = Path((base_of(folder) or (folder,))[0])
             files = [file for each in dict.fromkeys((folder, base)) if each.is_dir() for file in own_files(each)]
             settings["content"] = watch(files, MEMORY)
-        # Release 0.1.0 fetched an adapter as if it were none.
-        if folder and (folder / ADAPTER_CONFIG).exists():
-            settings["has_adapter"] = True
         return settings | ({"architecture": study.architecture.model_dump()} if study.architecture else {})
 
     @property
@@ -217,3 +214,34 @@ def plan_or_exit(given_files: list[Path], overrides: dict[str, Any], workflow_fo
     except InputError as error:
         print(f"headprune: {error}", file=sys.stderr)
         raise SystemExit(1) from None
+
+
+def report_parts(study: Study) -> list[str]:
+    """Paths inside the study's results."""
+
+    def count(analysis: str) -> int:
+        return len(study.languages_for(analysis))
+
+    has_values = "shapley" in study.methods
+    wanted = {
+        "figures/gains.svg tables/targeted.tex": True,
+        "choices.tsv analyses/by_label.tsv figures/shipping.svg figures/choices.svg": not study.generates,
+        "analyses/beyond_bias.tsv": has_values and not study.generates,
+        "figures/maps.svg": count("maps") and study.main_method != "random",
+        "figures/correlation.svg": has_values and count("correlation") > 1,
+        "analyses/head_types.tsv": has_values and count("head_types") > 1,
+        "analyses/zero_shot.tsv tables/zero_shot.tex": count("zero_shot"),
+        "figures/transfer.svg": count("transfer"),
+        "figures/curves.svg": count("curves"),
+        "figures/attention.svg": count("attention"),
+        "analyses/stability.tsv": count("stability"),
+        "analyses/control.tsv": count("finetune_control"),
+        "analyses/comparison.tsv": study.compares_methods,
+        "analyses/head_roles.tsv": study.roles,
+        "l0.tsv figures/l0.svg": study.l0,
+        "perplexity.tsv figures/perplexity.svg language_heads.tsv figures/language_heads.svg": study.lahis,
+        "analyses/off_target.tsv": count("off_target"),
+        "analyses/conflict.tsv": count("conflict"),
+        "analyses/soft_mask.tsv": count("soft_mask"),
+    }
+    return [file for files, is_wanted in wanted.items() if is_wanted for file in files.split()]

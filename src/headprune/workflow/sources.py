@@ -6,8 +6,8 @@ from pathlib import Path
 
 from headprune.config.data import Source, Split
 from headprune.config.sources import find_source, find_trees
+from headprune.config.study import Study
 from headprune.errors import NotFoundError
-from headprune.study.schema import Study
 
 # (what it is for, language). The first is a split, `trees`, or `dev_questions` or `test_questions`.
 Sources = dict[tuple[str, str], Source]
@@ -38,7 +38,7 @@ def files_of(source: Source) -> list[str]:
     return list(dict.fromkeys(source.files + (source.originals.files if source.originals else [])))
 
 
-def twins(sources: Sources) -> dict[str, str]:
+def shared_sources(sources: Sources) -> dict[str, str]:
     """For each `split/language` that shares its source with another language, one such language."""
     return {
         f"{one.split}/{one.language}": other.language

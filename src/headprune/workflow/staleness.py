@@ -20,11 +20,7 @@ def rerun_what_is_stale(plan: Plan, workflow: Any) -> None:
     def force_if_stale(rule: Any, wildcards: Any) -> list[str]:
         outputs = list(rule.expand_output(wildcards)[0])
         record = JobRecord(Path(plan.results, "state"), outputs)
-        # Release 0.1.0 kept no records, and its results stand only where Snakemake has its own.
-        is_known = (
-            record.matches(rule.params.settings(wildcards)) if record else workflow.persistence.metadata(outputs[0])
-        )
-        if not is_known and any(Path(output).exists() for output in outputs):
+        if any(Path(output).exists() for output in outputs) and not record.matches(rule.params.settings(wildcards)):
             workflow.dag.forcefiles.update(outputs)
         return []
 

@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 
 from headprune.errors import InputError
-from headprune.runtime.progress import BRIEF
+from headprune.progress import BRIEF
 from headprune.workflow.locks import forget_owners, is_locked, release_if_orphaned
 
 _PACKAGE = Path(__file__).parents[1]

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from headprune.artifacts.masks import Mask
+from headprune.artifacts.records import Tree
 from headprune.artifacts.scores import HeadScores
-from headprune.artifacts.trees import Tree
 
 ROLES = ("positional", "syntactic", "rare")
 RELATIONS = ("nsubj", "obj", "amod", "advmod")

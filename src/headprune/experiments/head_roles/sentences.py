@@ -9,13 +9,13 @@ from torch.nn.utils.rnn import pad_sequence
 from transformers import PreTrainedModel
 
 from headprune.artifacts.examples import Example
-from headprune.artifacts.trees import Tree
-from headprune.config.options import Encoding
-from headprune.engines.batching import length_sorted_batches
+from headprune.artifacts.records import Tree
+from headprune.config.blocks import Encoding
 from headprune.experiments.head_roles.roles import RoleDetector, Sentence
 from headprune.models.anatomy import layout_of, usable_positions
 from headprune.models.attention import attention_weights
-from headprune.runtime.progress import progress
+from headprune.models.batching import length_sorted_batches
+from headprune.progress import progress
 from headprune.tasks import TASKS
 from headprune.tasks.prompts import special_frame
 from headprune.tasks.tagging import word_gap

@@ -6,15 +6,15 @@ import pandas as pd
 
 from headprune.artifacts.masks import Mask
 from headprune.artifacts.outcomes import UNPRUNED, Condition, Outcomes
-from headprune.config.options import Bootstrap
+from headprune.config.blocks import Bootstrap
 from headprune.evaluation.significance import summarise
 from headprune.experiments.head_roles.roles import ROLES
-from headprune.metrics.table import METRICS
+from headprune.tasks.metrics import METRICS
 
 Runs = list[tuple[Mask, Outcomes]]
 
 
-def sweep_table(runs: Runs, roles: pd.DataFrame | None, metric: str, options: Bootstrap, seed: int) -> pd.DataFrame:
+def sweep_table(runs: Runs, roles: pd.DataFrame | None, metric: str, settings: Bootstrap, seed: int) -> pd.DataFrame:
     """In points. Each row is compared with its language's lambda 0. Roles are those of the model before training."""
     yardsticks = {outcomes.language: outcomes for mask, outcomes in runs if mask.about["lambda"] == 0}
     rows = []
@@ -23,7 +23,7 @@ def sweep_table(runs: Runs, roles: pd.DataFrame | None, metric: str, options: Bo
         pair = replace(
             base, predicted={**base.predicted, Condition("l0", "", mask.pruned): outcomes.predicted[UNPRUNED]}
         )
-        (found,) = summarise([pair], metric, options, seed).to_dict("records")
+        (found,) = summarise([pair], metric, settings, seed).to_dict("records")
         heads = _heads(mask)
         kept = heads.groupby("stack", sort=False)["kept"].sum()
         scale = METRICS[metric].scale

@@ -4,11 +4,11 @@ import re
 from typing import Any
 
 from headprune.artifacts.examples import Example
-from headprune.config.options import Encoding
+from headprune.config.blocks import Encoding
 from headprune.errors import InputError
-from headprune.metrics.text import answer_pattern
-from headprune.runtime.streams import Stream
+from headprune.streams import Stream
 from headprune.tasks.question_answering import window
+from headprune.tasks.text_metrics import answer_pattern
 
 _CONTEXT_LENGTH = 256
 _PARALLEL = "lahis.conflict needs the same questions, in the same order, in both languages, as XQuAD has them."

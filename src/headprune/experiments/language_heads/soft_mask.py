@@ -4,9 +4,10 @@ import numpy as np
 
 from headprune.artifacts.masks import Mask
 from headprune.config.experiments import SoftMask
-from headprune.fitting.tuned_gates import train_gates
-from headprune.games.method_input import Fitted, MethodInput
-from headprune.runtime.streams import Stream
+from headprune.engines.method_input import Fitted, MethodInput
+from headprune.streams import Stream
+from headprune.training.loop import train
+from headprune.training.tuned_gates import GateLearner
 
 
 def soft_mask(given: MethodInput) -> Fitted:
@@ -22,9 +23,10 @@ def random_soft_mask(given: MethodInput) -> Fitted:
 
 def _trained(given: MethodInput, values: np.ndarray) -> Fitted:
     game = given.game
-    options: SoftMask = given.options
-    heads = np.argsort(-values, kind="stable")[: options.gates]
+    settings: SoftMask = given.settings
+    heads = np.argsort(-values, kind="stable")[: settings.gates]
     random = Stream.GATE_TRAINING.random(given.seed)
-    order = np.concatenate([random.permutation(len(game.corpus)) for _ in range(options.epochs)])
-    gates = train_gates(game, heads, list(order[:, None]), [options.learning_rate] * len(order))
-    return Fitted(Mask(gates, game.identity, {"trained": heads.tolist()}))
+    order = np.concatenate([random.permutation(len(game.corpus)) for _ in range(settings.epochs)])
+    learner = GateLearner(game, heads, settings.learning_rate)
+    train(learner, list(order[:, None]), lambda _: 1, given.seed)
+    return Fitted(Mask(learner.gates, game.identity, {"trained": heads.tolist()}))

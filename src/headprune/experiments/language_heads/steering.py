@@ -7,11 +7,11 @@ import pandas as pd
 from headprune.artifacts.masks import gates_closing
 from headprune.artifacts.outcomes import Condition, Outcomes
 from headprune.artifacts.records import HeadSets
-from headprune.config.options import Bootstrap
+from headprune.config.blocks import Bootstrap
+from headprune.engines.model_game import ModelGame
 from headprune.evaluation.significance import summarise
 from headprune.evaluation.testing import evaluate
 from headprune.experiments.language_heads.head_sets import random_sets
-from headprune.games.model_game import ModelGame
 
 # For each experiment's measures: the metric, and which of an example's gold texts it uses.
 _MEASURES = {
@@ -36,12 +36,12 @@ def steered_outcomes(game: ModelGame, sets: HeadSets, language: str, enhance: fl
     return evaluate(game, language, conditions)
 
 
-def steering_table(all_outcomes: list[Outcomes], experiment: str, options: Bootstrap, seed: int) -> pd.DataFrame:
+def steering_table(all_outcomes: list[Outcomes], experiment: str, settings: Bootstrap, seed: int) -> pd.DataFrame:
     """The bootstrapped change in each of the experiment's measures."""
     tables = []
     for measure, (metric, texts) in _MEASURES[experiment].items():
         chosen = [replace(each, gold=[gold[texts] for gold in each.gold]) for each in all_outcomes]
-        table = summarise(chosen, metric, options, seed).drop(columns="mask_language")
+        table = summarise(chosen, metric, settings, seed).drop(columns="mask_language")
         table.insert(2, "measure", measure)
         tables.append(table.rename(columns={"pruned": "heads"}))
     return pd.concat(tables)

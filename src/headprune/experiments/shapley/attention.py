@@ -5,9 +5,9 @@ import torch
 from transformers import PreTrainedTokenizerBase
 
 from headprune.artifacts.records import AttentionView
-from headprune.engines.batching import length_sorted_batches
-from headprune.games.model_game import ModelGame
+from headprune.engines.model_game import ModelGame
 from headprune.models.attention import attention_weights
+from headprune.models.batching import length_sorted_batches
 
 
 def attention_view(game: ModelGame, tokenizer: PreTrainedTokenizerBase, language: str, example: int) -> AttentionView:

@@ -1,0 +1,141 @@
+"""The served file: writing it, and running and timing it as its users will."""
+
+import logging
+import time
+import warnings
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import onnxruntime
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+from transformers import PreTrainedModel
+
+from headprune.artifacts.examples import Example
+from headprune.models.corpus import Corpus, Positions
+from headprune.models.hooks import private_copy
+
+MODEL_FILE = "model.onnx"
+_BATCH_TOKENS = 512
+_TIMED_BATCH, _TIMED_BATCHES, _TIMED_ROUNDS = 16, 2, 3
+
+
+def write_onnx(model: PreTrainedModel, inputs: list[str], precision: str, path: Path) -> None:
+    """Exports the model for any batch size and length, in `fp32` or `int8`. Past 2 GB, its weights get another file."""
+    own = private_copy(model).cpu().float().eval()
+    own.set_attn_implementation("eager")
+    own.set_input_embeddings(_Embeddings(own.get_input_embeddings().weight.data, precision))
+    sample = tuple(torch.ones(2, 5, dtype=torch.long) for _ in inputs)
+    for name in ("torch.onnx", "onnxscript", "onnx_ir"):
+        logging.getLogger(name).setLevel(logging.ERROR)
+    with warnings.catch_warnings(action="ignore"), torch.no_grad():
+        program = torch.onnx.export(
+            _Logits(own, inputs).eval(),
+            (sample,),
+            input_names=inputs,
+            output_names=["logits"],
+            dynamic_shapes=(tuple({0: "examples", 1: "tokens"} for _ in inputs),),
+            verbose=False,
+        )
+    assert program
+    # Each node's stack trace names the folders of the machine that exported it.
+    for node in program.model.graph.all_nodes():
+        node.metadata_props.clear()
+    program.save(path, external_data=False)
+    if precision == "int8":
+        _quantise(path)
+
+
+def _quantise(path: Path) -> None:
+    from onnxruntime.quantization import quantize_dynamic
+
+    # Without VNNI, products of 8-bit weights saturate. Seven bits give the same answers on every CPU.
+    quantize_dynamic(path, path, op_types_to_quantize=["MatMul"], per_channel=True, reduce_range=True)
+
+
+class _Logits(nn.Module):
+    def __init__(self, model: PreTrainedModel, names: list[str]) -> None:
+        super().__init__()
+        self.model, self._names = model, names
+
+    def forward(self, inputs: tuple[Tensor, ...]) -> Tensor:
+        return self.model(**dict(zip(self._names, inputs, strict=True))).logits
+
+
+class _Embeddings(nn.Module):
+    """For `int8`, bytes with a scale for each row. Else in 16 bits if that loses nothing, as for XLM-R's."""
+
+    def __init__(self, table: Tensor, precision: str) -> None:
+        super().__init__()
+        self.scales = None
+        if precision == "int8":
+            self.scales = nn.Parameter(table.abs().amax(1, keepdim=True).clamp(min=1e-12) / 127, requires_grad=False)
+            table = (table / self.scales).round().to(torch.int8)
+        elif torch.equal(table.half().float(), table):
+            table = table.half()
+        self.weight = nn.Parameter(table, requires_grad=False)
+
+    def forward(self, ids: Tensor) -> Tensor:
+        rows = functional.embedding(ids, self.weight).float()
+        return rows if self.scales is None else rows * functional.embedding(ids, self.scales)
+
+
+class Served:
+    """A folder's model.onnx in ONNX Runtime, on one thread of the CPU."""
+
+    def __init__(self, folder: Path) -> None:
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = 1
+        self._session = onnxruntime.InferenceSession(folder / MODEL_FILE, options, ["CPUExecutionProvider"])
+        self._names = [each.name for each in self._session.get_inputs()]
+
+    def logits(self, inputs: Any) -> np.ndarray:
+        """From a mapping that holds at least the file's inputs, each [examples, tokens]."""
+        return self._session.run(["logits"], {name: np.asarray(inputs[name]) for name in self._names})[0]
+
+    def answers(self, corpus: Corpus) -> list[np.ndarray]:
+        """Each example's label ids. The corpus must be encoded by the folder's own tokenizer."""
+
+        def read(rows: np.ndarray, positions: Positions) -> Tensor:
+            return positions.read(torch.from_numpy(self.logits(corpus.padded(rows, torch.device("cpu")))))
+
+        return corpus.answers(read, _BATCH_TOKENS)
+
+
+def typical_batches(corpus: Corpus) -> list[np.ndarray]:
+    """The rows of a few batches of 16 examples, of about the median length."""
+    by_length = np.argsort(corpus.lengths, kind="stable")
+    count = min(len(by_length), _TIMED_BATCH * _TIMED_BATCHES)
+    rows = by_length[(len(by_length) - count) // 2 :][:count]
+    return [rows[start : start + _TIMED_BATCH] for start in range(0, count, _TIMED_BATCH)]
+
+
+def inputs_of(tokenizer: Any, batches: Sequence[Sequence[Example]], per_token: bool) -> list[Any]:
+    """Each batch of examples as a server would tokenise it."""
+    options = {"is_split_into_words": per_token, "padding": True, "truncation": True, "return_tensors": "np"}
+    if per_token:
+        return [tokenizer([list(example.texts) for example in batch], **options) for batch in batches]
+    texts = [[each.texts if len(each.texts) == 2 else each.texts[0] for each in batch] for batch in batches]
+    return [tokenizer(batch, **options) for batch in texts]
+
+
+def seconds_per_example(runs: Sequence[tuple[Served, Sequence[Any]]]) -> np.ndarray:
+    """For each model with its batches of inputs.
+
+    They take turns, the best round counts, and the clock is the CPU's, so other jobs disturb the ratio little.
+    """
+    seconds = np.empty((_TIMED_ROUNDS, len(runs[0][1]), len(runs)))
+    for turn, batch, run in np.ndindex(seconds.shape):
+        model, batches = runs[run]
+        started = time.thread_time()
+        model.logits(batches[batch])
+        seconds[turn, batch, run] = time.thread_time() - started
+    return seconds.min(0).sum(0) / sum(len(batch["input_ids"]) for batch in runs[0][1])
+
+
+def served_bytes(folder: Path) -> int:
+    """The size of what a server loads: the ONNX file with any weights beside it, and the tokenizer."""
+    return sum(path.stat().st_size for pattern in (f"{MODEL_FILE}*", "tokenizer.json") for path in folder.glob(pattern))

@@ -1,1 +1,0 @@
-"""The options for a language: finished masks, fitted on its dev subset while the shared weights stay fixed."""

@@ -1,1 +1,0 @@
-"""The table of methods, and the one way to run any of them."""

@@ -1,1 +1,0 @@
-"""What any long computation needs: progress bars and seeded random streams."""

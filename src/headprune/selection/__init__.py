@@ -1,1 +1,0 @@
-"""From head scores to masks. Only dev data takes part."""

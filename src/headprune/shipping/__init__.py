@@ -1,1 +1,0 @@
-"""Physically smaller encoders: a cut vocabulary, an ONNX file, and its answers and speed in ONNX Runtime."""

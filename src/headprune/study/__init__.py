@@ -1,1 +1,0 @@
-"""A whole config file: its schema, how it is read, and its reference page."""
