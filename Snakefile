@@ -30,6 +30,7 @@ wildcard_constraints:
     # A pattern that matches nothing stands in where the study has no such option.
     trained="|".join(map(re.escape, plan.options.trained)) or "(?!)",
     budget="|".join(map(re.escape, plan.options.budgets)) or "(?!)",
+    served="|".join(map(re.escape, ["int8", *plan.options.budgets])),
     exported="|".join(
         map(
             re.escape,

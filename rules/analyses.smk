@@ -117,7 +117,7 @@ rule summarise_analysis:
             own_masks=False,
         ),
     shell:
-        command("statistics/summarise")
+        command("evaluation/summarise")
 
 
 # Estimate the values again with another sampling seed.

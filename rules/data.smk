@@ -63,3 +63,16 @@ rule sample_test:
         ),
     shell:
         command("data/sample_test")
+
+
+rule sample_text:
+    """Take the raw text that a compact model learns from."""
+    input:
+        files=lambda wildcards: ancient(plan.files("unlabelled", wildcards.lang)),
+    output:
+        text=f"{RESULTS}/examples/unlabelled/{{lang}}.parquet",
+    localrule: True
+    params:
+        settings=lambda wildcards: plan.text_settings(wildcards.lang),
+    shell:
+        command("data/sample_text")

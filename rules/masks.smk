@@ -41,7 +41,7 @@ rule fit_mask:
         answers=f"{RESULTS}/choices/answers/{{trained}}/{{lang}}.json",
     threads: study.compute.threads
     resources:
-        **TO_RUN,
+        **TO_TRAIN,
     params:
         settings=lambda wildcards: plan.option_settings(
             wildcards.lang, method=wildcards.trained, settings=study.settings_of(wildcards.trained)

@@ -49,7 +49,7 @@ rule describe_model:
 rule export_model:
     """Write a language's chosen option as a checkpoint that loads without headprune."""
     input:
-        unpack(lambda wildcards: plan.options.inputs_to_export(RESULTS, plan.shipped(wildcards.lang), wildcards.lang)),
+        unpack(lambda wildcards: plan.options.inputs_to_export(plan.shipped(wildcards.lang), wildcards.lang)),
         checkpoint=plan.checkpoint,
     output:
         folder=directory(f"{RESULTS}/export/{{lang}}"),

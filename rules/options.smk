@@ -19,21 +19,10 @@ rule fit_quick_options:
         command("options/fit_quick_options")
 
 
-# Fine-tune without the held-out dev examples, to rank the control among the options.
-use rule train_control as score_control with:
-    input:
-        checkpoint=plan.checkpoint,
-        dev=f"{RESULTS}/examples/dev/{{lang}}.parquet",
-    output:
-        answers=f"{RESULTS}/choices/answers/finetune/{{lang}}.json",
-    params:
-        settings=lambda wildcards: plan.control_settings(wildcards.lang),
-
-
 rule choose:
     """Take the most accurate option on held-out dev examples, or a compact model within the margin of it."""
     input:
-        answers=lambda wildcards: plan.options.answer_files(RESULTS, wildcards.lang),
+        unpack(lambda wildcards: plan.options.inputs_to_choose(wildcards.lang)),
     output:
         choice=f"{RESULTS}/choices/{{lang}}.json",
     params:
@@ -42,6 +31,16 @@ rule choose:
         ),
     shell:
         command("options/choose")
+
+
+# Take the most accurate option of the whole size, for a compact model to imitate.
+use rule choose as choose_teacher with:
+    input:
+        unpack(lambda wildcards: plan.options.inputs_to_choose(wildcards.lang, whole_size_only=True)),
+    output:
+        choice=f"{RESULTS}/choices/teachers/{{lang}}.json",
+    params:
+        settings=lambda wildcards: plan.settings("statistics", "metric", "margin", "seed", alpha=0.05, budgets={}),
 
 
 # Run the options that share the model's weights on a language's test examples.
@@ -62,12 +61,10 @@ use rule evaluate as evaluate_options with:
 rule tabulate_choices:
     """Bootstrap every option's gain, and mark the chosen ones."""
     input:
-        choices=expand(f"{RESULTS}/choices/{{lang}}.json", lang=study.languages),
-        outcomes=[path for lang in study.languages for path in plan.options.outcome_files(RESULTS, lang)]
-        + expand(f"{RESULTS}/choices/outcomes/transferred/{{lang}}.parquet", lang=plan.tested_unlabelled),
-        transferred=expand(f"{RESULTS}/masks/transferred/{{lang}}.json", lang=study.unlabelled_languages),
+        choices=expand(f"{RESULTS}/choices/{{lang}}.json", lang=ALL_LANGUAGES),
+        outcomes=[path for lang in ALL_LANGUAGES for path in plan.options.outcome_files(lang)],
         # The table names these.
-        after=expand(f"{RESULTS}/{{budget}}/{{lang}}", budget=plan.options.budgets, lang=study.languages),
+        after=[path for lang in ALL_LANGUAGES for path in plan.options.compact_folders(lang)],
     output:
         table=f"{RESULTS}/choices.tsv",
         by_label=f"{RESULTS}/analyses/by_label.tsv",
@@ -86,7 +83,7 @@ rule tabulate_choices:
 rule export_onnx:
     """Export a language's chosen option, or its mask of any method or option."""
     input:
-        unpack(lambda wildcards: plan.options.inputs_to_export(RESULTS, wildcards.exported, wildcards.lang)),
+        unpack(lambda wildcards: plan.options.inputs_to_export(wildcards.exported, wildcards.lang)),
         checkpoint=plan.checkpoint,
     output:
         folder=directory(f"{RESULTS}/onnx/{{exported}}/{{lang}}"),
@@ -106,6 +103,40 @@ use rule export_onnx as export_whole with:
         folder=directory(f"{RESULTS}/onnx/unpruned"),
     params:
         settings=lambda wildcards: plan.export_settings(study.source_language),
+        arguments=arguments(is_optional=True),
+
+
+rule export_int8:
+    """Quantise the whole model, which is the cheapest way to a faster one."""
+    input:
+        whole=f"{RESULTS}/onnx/unpruned",
+    output:
+        folder=directory(f"{RESULTS}/onnx/int8"),
+    resources:
+        mem_mb=16000,
+    params:
+        settings=lambda wildcards: plan.settings("export"),
+    shell:
+        command("options/export_int8")
+
+
+rule judge_int8:
+    """Note that file's answers on a language's dev subset, or else its agreement with the original on raw text."""
+    input:
+        whole=f"{RESULTS}/onnx/unpruned",
+        fitted=f"{RESULTS}/onnx/int8",
+        dev=lambda wildcards: plan.options.examples("dev", wildcards.lang),
+        text=lambda wildcards: (
+            [] if wildcards.lang in study.languages else plan.options.examples("unlabelled", wildcards.lang)
+        ),
+    output:
+        answers=f"{RESULTS}/choices/answers/int8/{{lang}}.json",
+    resources:
+        mem_mb=8000,
+    params:
+        settings=lambda wildcards: plan.settings("options", "metric", "seed"),
+    shell:
+        command("options/judge_int8")
 
 
 # Export one model of the L0 sweep.
@@ -124,9 +155,11 @@ use rule export_onnx as export_l0 with:
 rule fit_compact:
     """Prune and train a compact model, and write the files that serve it."""
     input:
+        unpack(lambda wildcards: plan.options.inputs_to_teach(wildcards.lang)),
         checkpoint=plan.checkpoint,
         card=f"{RESULTS}/model.json",
-        dev=f"{RESULTS}/examples/dev/{{lang}}.parquet",
+        dev=lambda wildcards: plan.options.examples("dev", wildcards.lang),
+        text=lambda wildcards: plan.options.examples("unlabelled", wildcards.lang),
     output:
         folder=directory(f"{RESULTS}/choices/models/{{budget}}/{{lang}}"),
         answers=f"{RESULTS}/choices/answers/{{budget}}/{{lang}}.json",
@@ -139,20 +172,25 @@ rule fit_compact:
         command("options/fit_compact")
 
 
-rule evaluate_compact:
-    """Test a compact model from its served file, and time it against the whole one."""
+rule evaluate_served:
+    """Test a served file, and time it against the whole model's. Without test data, raw text does for the timing."""
     input:
-        test=f"{RESULTS}/examples/test/{{lang}}.parquet",
-        fitted=f"{RESULTS}/choices/models/{{budget}}/{{lang}}",
+        test=lambda wildcards: plan.options.examples("test", wildcards.lang),
+        text=lambda wildcards: (
+            []
+            if plan.options.examples("test", wildcards.lang)
+            else plan.options.examples("unlabelled", wildcards.lang)
+        ),
+        fitted=lambda wildcards: plan.options.folder(wildcards.served, wildcards.lang),
         whole=f"{RESULTS}/onnx/unpruned",
     output:
-        outcomes=f"{RESULTS}/choices/outcomes/{{budget}}/{{lang}}.parquet",
+        outcomes=f"{RESULTS}/choices/outcomes/{{served}}/{{lang}}.parquet",
     resources:
         mem_mb=8000,
     params:
         settings=lambda wildcards: plan.settings("evaluation"),
     shell:
-        command("options/evaluate_compact")
+        command("options/evaluate_served")
 
 
 rule export_compact:
@@ -160,7 +198,7 @@ rule export_compact:
     input:
         fitted=f"{RESULTS}/choices/models/{{budget}}/{{lang}}",
         tested=f"{RESULTS}/choices/outcomes/{{budget}}/{{lang}}.parquet",
-        whole=f"{RESULTS}/outcomes/{{lang}}.parquet",
+        whole=lambda wildcards: plan.options.masked_outcomes(wildcards.lang),
     output:
         folder=directory(f"{RESULTS}/{{budget}}/{{lang}}"),
     params:
@@ -174,7 +212,7 @@ rule onnx:
         [f"{RESULTS}/onnx/{plan.shipped(lang)}/{lang}" for lang in ALL_LANGUAGES],
 
 
-if study.unlabelled_languages:
+if study.transfers:
 
     # Masks for languages without labels. Which one is settled on the labelled languages, each left out in turn.
     SOURCE_MASK = (
@@ -224,14 +262,15 @@ if study.unlabelled_languages:
         shell:
             command("options/transfer_mask")
 
-    # Test that mask, where the language has test data.
-    use rule evaluate as evaluate_transferred with:
-        input:
-            checkpoint=plan.checkpoint,
-            card=f"{RESULTS}/model.json",
-            test=f"{RESULTS}/examples/test/{{lang}}.parquet",
-            masks=[f"{RESULTS}/masks/transferred/{{lang}}.json"],
-        output:
-            outcomes=f"{RESULTS}/choices/outcomes/transferred/{{lang}}.parquet",
-        params:
-            settings=lambda wildcards: plan.test_settings(wildcards.lang, methods=["transferred"]),
+
+# Test a language without labels, under that mask if it has one.
+use rule evaluate as evaluate_transferred with:
+    input:
+        checkpoint=plan.checkpoint,
+        card=f"{RESULTS}/model.json",
+        test=f"{RESULTS}/examples/test/{{lang}}.parquet",
+        masks=[f"{RESULTS}/masks/transferred/{{lang}}.json"] * study.transfers,
+    output:
+        outcomes=f"{RESULTS}/choices/outcomes/transferred/{{lang}}.parquet",
+    params:
+        settings=lambda wildcards: plan.test_settings(wildcards.lang, methods=["transferred"] * study.transfers),

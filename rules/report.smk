@@ -61,7 +61,7 @@ rule write_report:
         diagnostics=expand(f"{RESULTS}/diagnostics/{{lang}}.json", lang=study.languages),
         scores=expand(f"{RESULTS}/scores/{{method}}/{{lang}}.parquet", method=study.methods, lang=study.languages),
         outcomes=expand(f"{RESULTS}/outcomes/{{lang}}.parquet", lang=study.languages),
-        choices=[] if study.generates else expand(f"{RESULTS}/choices/{{lang}}.json", lang=study.languages),
+        choices=[] if study.generates else expand(f"{RESULTS}/choices/{{lang}}.json", lang=ALL_LANGUAGES),
         parts=[f"{RESULTS}/{part}" for part in report_parts(study)],
     output:
         page=report(f"{RESULTS}/report.html", category="Report", labels={"page": "report"}),

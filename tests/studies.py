@@ -23,6 +23,9 @@ CONFIG = {
     "data": {"dev": "data/dev-{lang}.tsv", "test": "data/test-{lang}.tsv"},
     "dev_size": 64,
     "random_masks": 3,
+    # These two defaults take most of a tiny study's time. test_unlabelled_study.py has them.
+    "dev_finetune": None,
+    "int8": False,
     "compute": {"threads": 1},
 }
 

@@ -19,7 +19,8 @@ set-resources:
   finetune: &train { runtime: 240 * attempt }
   train_l0: *train
   train_control: &control { runtime: 60 * attempt }
-  score_control: *control
+  judge_int8: *control
+  export_int8: *control
   evaluate_control: *control
   shapley: &sample { runtime: 120 * attempt }
   shapley_screen: *sample
@@ -42,7 +43,7 @@ set-resources:
   evaluate: *forward
   fit_quick_options: *forward
   evaluate_options: *forward
-  evaluate_compact: *forward
+  evaluate_served: *forward
   export_onnx: *forward
   export_whole: *forward
   evaluate_zero_shot: *forward

@@ -13,10 +13,9 @@ from transformers import PreTrainedModel, PreTrainedTokenizerBase
 from headprune.artifacts.examples import Example, Examples
 from headprune.artifacts.masks import Mask, open_mask
 from headprune.artifacts.outcomes import UNPRUNED, Condition
-from headprune.artifacts.records import DevAnswers
+from headprune.artifacts.records import Agreement, DevAnswers
 from headprune.artifacts.scores import HeadScores
 from headprune.compact.model import CompactModel
-from headprune.compact.recipe import Material, fit_compact, text_corpus
 from headprune.config.blocks import (
     Bootstrap,
     Compact,
@@ -35,8 +34,9 @@ from headprune.engines.method_input import MethodInput
 from headprune.engines.model_game import ModelGame
 from headprune.errors import InputError, in_api_words, names_arguments, suggestion
 from headprune.evaluation.choice import choose
+from headprune.evaluation.compacting import Goal, compact_model
 from headprune.evaluation.diagnostics import coverage, lost_text, unknown_text
-from headprune.evaluation.served import served_answers
+from headprune.evaluation.served import served_answers, summary_for_card, with_blank_labels
 from headprune.evaluation.significance import summarise
 from headprune.evaluation.testing import evaluate_masks
 from headprune.models.adapters import unwrapped
@@ -58,6 +58,7 @@ from headprune.training.refits import as_it_is
 
 log = logging.getLogger(__name__)
 _ALPHA = Bootstrap().alpha
+_MARGIN = Study.model_fields["margin"].default
 
 
 @dataclass(frozen=True)
@@ -137,6 +138,7 @@ class Pruner:
         self._language = language
         # For each fitted option: its dev examples, and its answers to those that it has not seen.
         self._fitted: WeakKeyDictionary[Any, tuple[list[Example], dict[int, np.ndarray]]] = WeakKeyDictionary()
+        self._agreement: WeakKeyDictionary[Any, Agreement | None] = WeakKeyDictionary()
 
     @names_arguments
     def score(self, dev: Data, method: str = "shapley", **options: Any) -> PlottableScores:
@@ -190,15 +192,15 @@ class Pruner:
         with self._game(dev, precision) as game:
             base = None if on is None else self._heads_only(on)
             if base and METHODS[option].settings:
-                raise InputError(f"{option} trains its own gates, and cannot be fitted on a mask. Leave `on` out.")
+                raise InputError(
+                    f"{option} starts from the whole model, and cannot be fitted on a mask. Leave `on` out."
+                )
             fitted = fit_mask(option, MethodInput(game, self._seed, settings, mask=base))
         self._fitted[fitted.mask] = game.corpus.examples, fitted.held_out
         return fitted.mask
 
     @names_arguments
-    def choose(
-        self, options: Sequence[Mask | CompactModel], dev: Data, *, margin: float = Study.model_fields["margin"].default
-    ) -> Mask | CompactModel:
+    def choose(self, options: Sequence[Mask | CompactModel], dev: Data, *, margin: float = _MARGIN) -> Any:
         """The option to ship, by the workflow's rule. Where none helps, that is a mask that changes nothing.
 
         `options` are masks of heads, and what `fit` has made from this `dev`. A compact model may lose up to `margin`.
@@ -213,7 +215,9 @@ class Pruner:
                     name = UNPRUNED.method if not place else f"{name}_{place}" if name in named else name
                     named[name], answers[name] = candidate, found
         budgets = {name: each.about["flops"] for name, each in named.items() if isinstance(each, CompactModel)}
-        choice = choose([DevAnswers.of(game.corpus, answers)], budgets, self._metric, margin, _ALPHA, self._seed)
+        held_out = DevAnswers.of(game.corpus, answers)
+        held_out.agreement = {name: agreement for name in budgets if (agreement := self._agreement.get(named[name]))}
+        choice = choose([held_out], budgets, self._metric, margin, _ALPHA, self._seed)
         return named[choice.chosen]
 
     @names_arguments
@@ -232,26 +236,35 @@ class Pruner:
             outcomes.predicted[condition] = served_answers(small, game.corpus.examples)
         (row,) = summarise([outcomes], self._metric, Bootstrap(), self._seed).to_dict("records")
         if small:
-            small.note_score(row, _ALPHA)
+            small.note(test=summary_for_card(row, _ALPHA))
         return Gain(**{field.name: row[field.name] for field in fields(Gain)})
 
     def _fit_compact(
         self, dev: "Data | None", unlabelled: Any, precision: str, options: dict[str, Any]
     ) -> CompactModel:
-        model, tokenizer = self._model, self._tokenizer
+        model = self._model
+        margin = options.pop("margin", _MARGIN)
         settings = validated(Compact, options | ({} if precision in ("auto", "bf16") else {"precision": precision}))
         labelled = None if dev is None else self._corpus(self._data.dev(dev), "dev")
-        text = None
+        text, best = None, None
         if unlabelled is not None:
             texts = self._data.texts(unlabelled, labelled.examples if labelled else [])
-            text = text_corpus(model, tokenizer, texts.items, self._encoding)
+            blank = with_blank_labels(texts.items, output_names(model)[0], self._task.per_token)
+            text = self._corpus(Examples(blank, texts.notices), "unlabelled")
+        if text and dev is not None:
+            best = self.choose([self.fit(dev, name) for name in ("output_bias", "output_layer", "finetune")], dev)
         dtype = pick_dtype("bf16" if precision == "bf16" else "auto", model.device)
         with _frozen(model):
-            small, held_out = fit_compact(model, Material(labelled, text), settings, self._seed, dtype)
+            small, found = compact_model(
+                model, labelled, text, best, Goal(settings, self._metric, margin, self._seed), dtype
+            )
         small.about.update({"language": self._language} if self._language else {})
         if labelled:
-            found = served_answers(small, [labelled.examples[row] for row in held_out])
-            self._fitted[small] = labelled.examples, dict(zip(held_out.tolist(), found, strict=True))
+            self._fitted[small] = (
+                labelled.examples,
+                {row: np.array(ids) for row, ids in found.predicted["compact"].items()},
+            )
+            self._agreement[small] = found.agreement.get("compact")
         return small
 
     def _candidates(
@@ -284,7 +297,7 @@ class Pruner:
 
     def _heads_only(self, mask: MaskLike) -> Mask:
         found = self._as_mask(mask)
-        if found.neurons is not None or found.output or found.label_piece:
+        if found.neurons is not None or found.output or found.label_piece or found.weights:
             raise InputError("`on` takes a mask that gates only heads, such as Shapley's.")
         return found
 

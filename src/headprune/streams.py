@@ -24,6 +24,7 @@ class Stream(IntEnum):
     SELECTION_ORDER = 13
     SWAPS = 14
     MADE_UP = 15
+    TEXT_SAMPLE = 16
 
     def random(self, seed: int, *rounds: int) -> np.random.Generator:
         """This stream's generator. `rounds` picks one of any number of independent ones."""

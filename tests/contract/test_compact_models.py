@@ -29,7 +29,9 @@ def logits(model):
 
 def fitted(model=None, task=tiny.TAGGING, **settings):
     pruner = headprune.Pruner(model or tiny.model(task=task), tiny.tokenizer())
-    return pruner.fit(tiny.examples(24, task), "compact", **{"steps": 16} | settings)
+    return pruner.fit(
+        tiny.examples(24, task), "compact", **{"steps": 16, "flops": 0.25, "precision": "fp32"} | settings
+    )
 
 
 @EVERY_FAMILY
@@ -79,7 +81,7 @@ def test_labels_repair_a_planted_head_and_the_pruners_model_stays(with_text):
     before, pruner = copy.deepcopy(model.state_dict()), headprune.Pruner(model, tiny.tokenizer())
     dev, test = tiny.harmed_by(HARMFUL, model, 96), tiny.harmed_by(HARMFUL, model, 96, seed=1)
     texts = [" ".join(item.texts) for item in tiny.examples(200, seed=2)] if with_text else None
-    small = pruner.fit(dev, "compact", flops=0.5, steps=120, unlabelled=texts)
+    small = pruner.fit(dev, "compact", flops=0.5, steps=120, precision="fp32", unlabelled=texts)
     gain = pruner.evaluate(small, test)
     assert gain.ci_low > 0
     said = np.concatenate(small.predict([item.texts for item in test]))
@@ -91,7 +93,9 @@ def test_labels_repair_a_planted_head_and_the_pruners_model_stays(with_text):
 def test_raw_text_alone_teaches_the_models_own_answers():
     model = tiny.planted_model(HARMFUL)
     texts = [" ".join(item.texts) for item in tiny.examples(300)]
-    small = headprune.Pruner(model, tiny.tokenizer()).fit(None, "compact", flops=0.1, steps=150, unlabelled=texts)
+    small = headprune.Pruner(model, tiny.tokenizer()).fit(
+        None, "compact", flops=0.1, steps=150, precision="fp32", unlabelled=texts
+    )
     held_out = tiny.examples(60, seed=1)
     tags = small.predict([item.texts for item in held_out])
     answered = [headprune.Example(item.texts, tuple(own)) for item, own in zip(held_out, tags, strict=True)]
@@ -104,7 +108,9 @@ def test_held_out_examples_take_no_part_in_the_fit():
     held_out = {order[row] for row in hold_out(np.arange(24), 0)[1]}
     spoilt = [headprune.Example(each.texts, ("ADJ",) * len(each.texts)) if each in held_out else each for each in dev]
     pruner = headprune.Pruner(tiny.model(), tiny.tokenizer())
-    first, second = (pruner.fit(each, "compact", steps=16).model.state_dict() for each in (dev, spoilt))
+    first, second = (
+        pruner.fit(each, "compact", flops=0.25, steps=16, precision="fp32").model.state_dict() for each in (dev, spoilt)
+    )
     torch.testing.assert_close(first, second, atol=0, rtol=0)
 
 
@@ -156,7 +162,7 @@ def test_a_stock_load_fails_and_never_fills_layers_at_random(counts, tmp_path):
 def test_a_notebook_chooses_among_its_options():
     model = tiny.planted_model(HARMFUL)
     pruner, dev = headprune.Pruner(model, tiny.tokenizer()), tiny.harmed_by(HARMFUL, model, 96)
-    layer, small = pruner.fit(dev, "output_layer"), pruner.fit(dev, "compact", flops=0.05, steps=8)
+    layer, small = pruner.fit(dev, "output_layer"), pruner.fit(dev, "compact", flops=0.05, steps=8, precision="fp32")
     assert pruner.choose([small, layer], dev) is layer
     assert pruner.choose([small, layer], dev, margin=0.9) is small
     harmful = headprune.Mask(tiny.gates_with((0, 0), gate=50), layer.model)
@@ -180,3 +186,28 @@ def test_a_notebook_chooses_among_its_options():
 def test_mistakes_are_explained(call, message):
     with pytest.raises(headprune.InputError, match=message):
         call(headprune.Pruner(tiny.model(), tiny.tokenizer()))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("margin", "flops"), [(0.001, 0.25), (0.5, 0.04)])
+def test_without_a_budget_it_goes_as_low_as_the_margin_allows(margin, flops):
+    texts = [" ".join(item.texts) for item in tiny.examples(300)]
+    pruner = headprune.Pruner(tiny.planted_model(HARMFUL), tiny.tokenizer())
+    small = pruner.fit(None, "compact", steps=60, margin=margin, precision="fp32", unlabelled=texts)
+    assert flops - 0.02 < small.about["flops"] <= flops
+
+
+@pytest.mark.slow
+def test_text_on_which_the_teacher_gives_only_one_label_is_of_another_domain():
+    model = tiny.planted_model()
+    said = {
+        word: tiny.stock_logits(model, headprune.Example((word,) * 3, ())).argmax(-1).unique() for word in tiny.WORDS
+    }
+    narrow = [word for word in tiny.WORDS if said[word].tolist() == said["ba"].tolist()[:1]]
+    pruner, random = headprune.Pruner(model, tiny.tokenizer()), np.random.default_rng(0)
+    found = {}
+    for name, words in {"narrow": narrow[:3], "wide": tiny.WORDS}.items():
+        texts = [" ".join(random.choice(words, 6)) for _ in range(400)]
+        small = pruner.fit(None, "compact", flops=0.5, steps=16, precision="fp32", unlabelled=texts)
+        found[name] = small.about["measured"]["agreement"]["missing_labels"]
+    assert (len(found["narrow"]), found["wide"]) == (2, [])

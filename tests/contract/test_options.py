@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 import tiny
 import torch
+from safetensors.torch import load_file
 
 import headprune
 from headprune.config.blocks import Encoding, Finetune
@@ -128,7 +129,7 @@ def test_mistakes_are_explained(architecture, option, options, message):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("option", [*OPTIONS, "compact", "finetune"])
+@pytest.mark.parametrize("option", [*OPTIONS, "compact", "finetune", "control"])
 def test_a_label_that_dev_lacks_is_still_given(option, tmp_path):
     model = tiny.planted_model()
     random = np.random.default_rng(0)
@@ -142,11 +143,31 @@ def test_a_label_that_dev_lacks_is_still_given(option, tmp_path):
     dev = sentences([word for word in said if said[word] != rare], 96)
     test = sentences([word for word in said if said[word] == rare], 48)
     pruner = headprune.Pruner(model, tiny.tokenizer())
-    if option == "finetune":
+    if option == "control":
         settings = Finetune(steps=100, learning_rate=1e-3, batch_size=16)
         start = tiny.save(model, tmp_path / "model"), dev, tiny.LABELS, Encoding(task=tiny.TAGGING)
         tuned = tuned_model(*start, settings, 0, model.device, tmp_path, keeps_rare_labels=True)
         recall = tiny.stock_accuracy(tuned, test)
     else:
-        recall = pruner.evaluate(pruner.fit(dev, option, **OPTIONS.get(option, {"flops": 0.5})), test).score
+        recall = pruner.evaluate(
+            pruner.fit(dev, option, **(OPTIONS | {"compact": {"flops": 0.5, "precision": "fp32"}}).get(option, {})),
+            test,
+        ).score
     assert recall >= 0.8 * tiny.stock_accuracy(model, test) > 0.4
+
+
+@pytest.mark.parametrize("architecture", ["bert", "deberta-v3", "modernbert"])
+def test_fine_tuning_keeps_only_the_changed_weights_and_serves_them_on_the_shared_model(architecture, tmp_path):
+    model, test = tiny.model(architecture), tiny.examples(12, seed=1)
+    pruner, stock = headprune.Pruner(model, tiny.tokenizer()), model(**batch()).logits
+    pruner.fit(tiny.examples(24), "finetune", steps=8).save(tmp_path / "xx.json")
+    weights, tuned = load_file(tmp_path / "xx.safetensors"), copy.deepcopy(model)
+    assert not any("embeddings" in name for name in weights)
+    assert not tuned.load_state_dict(weights, strict=False).unexpected_keys
+    with headprune.apply_mask(model, tmp_path / "xx.json"):
+        torch.testing.assert_close(model(**batch()).logits, tuned(**batch()).logits)
+    assert torch.equal(model(**batch()).logits, stock) and not torch.allclose(tuned(**batch()).logits, stock, atol=0.01)
+    assert pruner.evaluate(tmp_path / "xx.json", test).score == pytest.approx(tiny.stock_accuracy(tuned, test))
+    (tmp_path / "xx.safetensors").unlink()
+    with pytest.raises(headprune.InputError, match="Copy the two files together"):
+        headprune.Mask.load(tmp_path / "xx.json")

@@ -79,9 +79,7 @@ def test_a_fitted_model_is_saved_loaded_and_served_alike(architecture, task, tmp
     assert f"accuracy of {100 * gain.score:.1f} on 12 test examples" in card
     monkeypatch.chdir(tmp_path)
     exec(re.search(r"```python\n(.*)```", card, re.DOTALL)[1], names)
-    answers = [
-        names["tags_of"](each.texts) if task == tiny.TAGGING else names["label_of"](*each.texts) for each in test
-    ]
+    answers = [names["tags_of"](each.texts) if task == tiny.TAGGING else names["label_of"](each.texts) for each in test]
     assert answers == small.predict([each.texts for each in test])
 
 
@@ -136,7 +134,7 @@ def test_speed_size_and_unknown_tokens_are_those_of_the_served_files(folders, mo
     examples = [headprune.Example(("ba", "ж"), ("ADJ", "ADJ"))] * 20
     about = evaluate_served("compact", "xx", folder, whole, examples).about
     sizes = [sum((each / name).stat().st_size for name in ("model.onnx", "tokenizer.json")) for each in (folder, whole)]
-    assert about["seconds_per_example"] == pytest.approx(0.002)
+    assert (about["costs"].pop("milliseconds"), about["costs"].pop("megabytes")) == pytest.approx((2, sizes[0] / 1e6))
     assert about["costs"] == pytest.approx(
         {"speedup": 3, "size": sizes[0] / sizes[1], "unknown_tokens": 0.2, "flops": 0.2}
     )
@@ -147,7 +145,7 @@ def test_saving_loses_no_file_of_the_users_and_no_old_score_outlives_its_weights
     (tmp_path / "notes.txt").write_text("mine")
     with pytest.raises(headprune.InputError, match="Name a new folder"):
         small.save(tmp_path)
-    small.note_score({"metric": "accuracy", "examples": 9, "score": 0.5, "delta": 0, "ci_low": 0, "ci_high": 0}, 0.05)
+    small.note(agreement={"score": 0.5, "ci_low": 0.4, "ci_high": 0.6, "texts": 9})
     small.model.classifier.weight.data += 1
     small.about["source"] = "<b>`x`"
     (tmp_path / "labels.json").write_text("{}")

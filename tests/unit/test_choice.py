@@ -1,9 +1,10 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import stats
 
 from headprune.artifacts.heads import Layout, ModelIdentity
-from headprune.artifacts.records import Choice, DevAnswers, DevScore
+from headprune.artifacts.records import Agreement, Choice, DevAnswers, DevScore
 from headprune.artifacts.scores import HeadScores
 from headprune.config.study import Study
 from headprune.evaluation import choice
@@ -90,7 +91,7 @@ COMPACT = {"option": "compact", "flops": 0.25, "speedup": 3.21, "size": 0.12}
         ({}, 0, "Ship output_layer", "from 70.0 to 80.0, +10.0 points (+5.0 to +15.0). Speed and size stay"),
         (COMPACT, 0, "Ship compact", "3.2 times as fast, at 12% of the size. Use the/file"),
         (COMPACT | {"p_value": 0.5, "p_holm": 1}, 0, "Smaller, with no clear change in score", "the/file"),
-        (COMPACT | {"delta": -0.1}, 0, "Smaller, but scores lower", "raise compact.flops"),
+        (COMPACT | {"delta": -0.1}, 0, "Smaller, but scores lower", "lower margin"),
         ({"delta": -0.1}, 0, "Harmful", "Do not use it"),
         ({"p_holm": 0.2}, 0, "Gain not confirmed", "Raise test_size"),
         ({"p_holm": 0.2, "ci_high": 0.004}, 0, "Gain not confirmed", "under a point"),
@@ -110,7 +111,7 @@ def test_a_verdict_sets_a_compact_model_beside_the_most_accurate_option():
     rows = {"output_layer": ROW, "compact": ROW | COMPACT | {"score": 0.724, "file": "compact/ur"}}
     options = {"compact": DevScore(score=0, highest_gain=0, highest_loss=0.11)}
     whole, small = (Choice(chosen=name, examples=9, options=options, most_accurate="output_layer") for name in rows)
-    assert "compact/ur gives 3.2 times the speed for -7.6 points" in shipping_verdict(rows, whole, 0.05).reason
+    assert "compact/ur gives 3.2 times that speed for -7.6 points" in shipping_verdict(rows, whole, 0.05).reason
     assert "is output_layer, which scores 80.0 on test data: the/file" in shipping_verdict(rows, small, 0.05).reason
 
 
@@ -119,3 +120,30 @@ def test_a_null_mask_says_whether_the_budget_sufficed(lower, words):
     model = ModelIdentity("tiny", "bert", Layout((("encoder", 1),), 2), ("0",))
     table = pd.DataFrame({"value": np.zeros(2), "lower": [lower, -0.5], "upper": 0.008, "source": ["exact", "screen"]})
     assert words in sampling_note(HeadScores.of(table, model, "shapley", {}))
+
+
+def agreeing(loss, missing=()):
+    return Agreement(score=1 - loss, ci_low=0, ci_high=1, highest_loss=loss, texts=900, missing_labels=list(missing))
+
+
+@pytest.mark.parametrize(
+    ("compact", "transferred", "expected"),
+    [
+        (agreeing(0.015), "not_compared", "compact"),
+        (agreeing(0.03), "not_compared", "int8"),
+        (agreeing(0.03), "pooled", "transferred"),
+        (agreeing(0.001, ["b"]), "not_compared", "int8"),
+    ],
+)
+def test_without_labels_agreement_chooses_unless_the_text_is_of_another_domain(compact, transferred, expected):
+    answers = DevAnswers(agreement={"int8": agreeing(0.01), "compact": compact})
+    assert choice.choose_without_labels([answers], {"compact": 0.1}, 0.02, transferred).chosen == expected
+
+
+def test_agreement_is_the_share_of_equal_answers_with_a_binomial_interval():
+    teacher = [np.array([row % 2]) for row in range(1000)]
+    found = choice.agreement_of(
+        [1 - ids if row < 100 else ids for row, ids in enumerate(teacher)], teacher, ["a", "b"], "accuracy", 0
+    )
+    low, high = stats.binomtest(900, 1000).proportion_ci()
+    assert (found.score, found.ci_low, found.ci_high) == pytest.approx((0.9, low, high), abs=0.004)

@@ -84,7 +84,7 @@ def test_one_key_turns_the_hub_into_a_folder(tmp_path):
 
 @pytest.mark.parametrize(
     "path",
-    [ROOT / "config.yaml", ROOT / "src/headprune/study/starter.yaml", *ROOT.glob("examples/*.yaml")],
+    [ROOT / "config.yaml", ROOT / "src/headprune/config/starter.yaml", *ROOT.glob("examples/*.yaml")],
     ids=lambda path: path.name,
 )
 def test_shipped_configs_are_valid(path):

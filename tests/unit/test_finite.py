@@ -14,7 +14,7 @@ from headprune.config.blocks import Finetune
 from headprune.errors import InputError
 from headprune.evaluation.diagnostics import coverage, unknown_text
 from headprune.evaluation.testing import answers_under
-from headprune.training.loop import train
+from headprune.training.finetuning import finetune
 
 
 def test_one_nan_weight_is_refused_by_name():
@@ -51,7 +51,7 @@ def test_generation_stops_on_logits_that_are_not_numbers():
 def test_training_that_diverges_names_the_rate():
     model = tiny.model().requires_grad_()
     with pytest.raises(InputError, match="learning_rate, which is 500000"):
-        train(model, tiny.game(model, tiny.examples(20)).corpus, Finetune(steps=30, learning_rate=5e5), 0)
+        finetune(model, tiny.game(model, tiny.examples(20)).corpus, Finetune(steps=30, learning_rate=5e5), 0)
 
 
 def test_a_score_that_is_not_a_number_nominates_no_head():

@@ -116,7 +116,7 @@ def test_flipped_margins_and_slopes_are_the_stock_models(architecture, engine):
 
 @pytest.mark.parametrize(
     ("task", "options", "estimator"),
-    [(tiny.TEXTS, {}, "guided"), (tiny.TEXTS, {"candidates": 3}, "screened"), (tiny.TAGGING, {}, "screened")],
+    [(tiny.TEXTS, {}, "guided"), (tiny.TEXTS, {"estimator": "screened"}, "screened"), (tiny.TAGGING, {}, "screened")],
 )
 def test_it_is_the_default_for_one_label_per_example(task, options, estimator):
     pruner = headprune.Pruner(tiny.model(task=task), tiny.tokenizer())
@@ -126,3 +126,10 @@ def test_it_is_the_default_for_one_label_per_example(task, options, estimator):
 def test_it_is_refused_for_tagging():
     with pytest.raises(InputError, match="Use screened"):
         headprune.Pruner(tiny.model(), tiny.tokenizer()).score(tiny.examples(8), estimator="guided")
+
+
+def test_a_key_of_the_screen_does_not_switch_the_estimator():
+    with pytest.raises(InputError, match="Set estimator: screened"):
+        headprune.Pruner(tiny.model(task=tiny.TEXTS), tiny.tokenizer()).score(
+            tiny.examples(8, tiny.TEXTS), candidates=3
+        )

@@ -13,7 +13,7 @@ import torch
 
 from headprune.artifacts import sampling_state
 from headprune.artifacts.files import write_text
-from headprune.compact.recipe import Material, fit_compact, text_corpus
+from headprune.compact.recipe import shrinking_models
 from headprune.config.blocks import Compact, Finetune, Shapley
 from headprune.scoring.shapley import shapley_scores
 from headprune.training import loop
@@ -90,10 +90,9 @@ def test_killed_fine_tuning_resumes_to_the_same_weights(tmp_path, caplog):
 
 def compact(state, with_text):
     model = tiny.model()
-    dev = tiny.game(model, tiny.examples(24)).corpus
-    text = text_corpus(model, tiny.tokenizer(), tiny.examples(24, seed=1), dev.encoding)
-    given = Material(None, text) if with_text else Material(dev)
-    small, _ = fit_compact(model, given, Compact(flops=0.1, steps=40), 0, torch.float32, state)
+    corpus = tiny.game(model, tiny.examples(24)).corpus
+    # Without a budget there are several stages, of which the first has 24 steps.
+    *_, small = shrinking_models(model, corpus, with_text, None, Compact(steps=24), 0, torch.float32, state)
     return small.model.state_dict()
 
 
@@ -105,7 +104,7 @@ def test_a_killed_compact_fit_resumes_to_the_same_weights(tmp_path, caplog, save
     # The teacher's answers round differently in other batches.
     tolerance = {"atol": 5e-3 if with_text else 0, "rtol": 0}
     torch.testing.assert_close(compact(tmp_path / "state.pt", with_text), compact(None, with_text), **tolerance)
-    assert f"after step {saves}" in caplog.text
+    assert f"after step {saves % 24}" in caplog.text
 
 
 def test_truncated_training_state_starts_again(tmp_path):

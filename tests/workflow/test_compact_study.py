@@ -22,7 +22,7 @@ SETTINGS = {
     "methods": ["shapley"],
     "roles": None,
     "analyses": {"maps": False},
-    "compact": {"flops": [0.5, 0.02], "steps": 64},
+    "compact": {"flops": [0.5, 0.02], "steps": 64, "precision": "fp32"},
     "export": "compact",
 }
 SERVER = """
@@ -104,15 +104,16 @@ def test_the_api_gives_the_workflows_results(study):
     options = {name: pruner.fit(dev, name) for name in ("output_bias", "output_layer", "tuned_gates")}
     options["shapley"] = pruner.select(pruner.score(dev), dev)
     options["shapley_output_bias"] = pruner.fit(dev, "output_bias", on=options["shapley"])
-    options["compact"] = pruner.fit(dev, "compact", flops=0.5, steps=64)
-    options["compact_0.02"] = pruner.fit(dev, "compact", flops=0.02, steps=64)
+    options["compact"] = pruner.fit(dev, "compact", flops=0.5, steps=64, precision="fp32")
+    options["compact_0.02"] = pruner.fit(dev, "compact", flops=0.02, steps=64, precision="fp32")
     scores = {name: pruner.evaluate(option, test).score for name, option in options.items()}
     assert scores == pytest.approx(table.set_index("option")["score"][list(options)].to_dict(), abs=1e-5)
     assert pruner.choose(list(options.values()), dev) is options[table.query("chosen")["option"].item()]
 
 
 def test_the_forecast_knows_every_job_that_takes_time(study):
-    once, each = main_jobs(settings := load_study([study.folder / "study.yaml"]))
+    settings = load_study([study.folder / "study.yaml"])
+    once, each = main_jobs(settings, None), main_jobs(settings, "no")
     ran = Counter(re.findall(r"^(?:local)?rule (\w+):", study.run("-n", "--forceall"), re.MULTILINE))
     assert {rule: count for rule, count in ran.items() if job_seconds(rule, settings, Sizes()) > 5} == {
         rule: count for rule, count in Counter(once + each).items() if job_seconds(rule, settings, Sizes()) > 5
@@ -120,15 +121,17 @@ def test_the_forecast_knows_every_job_that_takes_time(study):
 
 
 def test_no_option_choice_or_export_descends_from_test_data(study):
-    study.configure(**SETTINGS | {"analyses": {"finetune_control": True}})
-    targets = [f"results/tiny/{path}" for path in ("choices/no.json", "export/no", "control/no")]
+    study.configure(**SETTINGS | {"dev_finetune": {}, "int8": True})
+    targets = [f"results/tiny/{path}" for path in ("choices/no.json", "export/no")]
     output = study.run(*targets, "-n", "--forceall")
-    assert all(f"rule {rule}:" in output for rule in ("fit_quick_options", "fit_compact", "score_control", "choose"))
+    assert all(f"rule {rule}:" in output for rule in ("fit_quick_options", "fit_compact", "judge_int8", "choose"))
     assert not re.search(r"data/test-|examples/test/|outcomes/", " ".join(re.findall(r"    input: (.*)", output)))
 
 
 def test_a_new_budget_is_one_more_fit_and_a_new_vocabulary_trains_nothing(study):
-    study.configure(**SETTINGS | {"compact": {"flops": [0.5, 0.02, 0.7], "steps": 64}})
+    study.configure(**SETTINGS | {"compact": {"flops": [0.5, 0.02, 0.7], "steps": 64, "precision": "fp32"}})
     assert study.run("-n").count("rule fit_compact:") == 1
-    study.configure(**SETTINGS | {"compact": {"flops": [0.5, 0.02], "steps": 64, "vocabulary": "all"}})
+    study.configure(
+        **SETTINGS | {"compact": {"flops": [0.5, 0.02], "steps": 64, "precision": "fp32", "vocabulary": "all"}}
+    )
     assert "Resuming after step 64" in study.run("results/tiny/choices/models/compact/no")

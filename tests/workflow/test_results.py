@@ -37,7 +37,7 @@ def test_each_language_gets_its_planted_head_closed_and_a_significant_gain(finis
         assert row.score == 1
         assert row.p_value < 0.01 < row.ci_low < row.delta < row.ci_high
         mask = json.loads((finished.results / f"masks/shapley/{row.language}.json").read_text())
-        assert mask["format_version"] == 1
+        assert mask["format_version"] == 3
         assert mask["gates"] == tiny.gates_with(HARMFUL[row.language]).tolist()
     scores = pd.read_parquet(finished.results / "scores/shapley/en.parquet")
     assert set(scores) >= {"layer", "head", "value", "lower", "upper", "samples", "source"}

@@ -76,7 +76,7 @@ def test_the_export_is_a_plain_model_with_the_adapter_and_the_mask_in_it(study):
 
 def test_adding_a_language_samples_it_alone_and_without_labels_not_even_that(study):
     jobs = study.configure(**SETTINGS | {"unlabelled_languages": ["yo", "ig", "ha"]}).planned()
-    assert jobs == {"transfer_mask:ha", "tabulate_choices", "plot_table", "write_report", "all"}
+    assert jobs == {"transfer_mask:ha", "choose:ha", "tabulate_choices", "plot_table", "write_report", "all"}
     for split in ("dev", "test"):
         shutil.copy(study.folder / f"data/{split}-en.tsv", study.folder / f"data/{split}-zh.tsv")
     jobs = study.configure(**SETTINGS, languages=["en", "no", "zh"]).planned()

@@ -99,10 +99,8 @@ def test_the_analyses_agree_with_the_summary(study):
     ]
 
 
-def test_the_control_is_an_option_and_its_checkpoint_is_kept(study):
-    row = read_table(study.results / "choices.tsv").query("option == 'finetune'")
-    assert (row["language"].item(), row["file"].item()) == ("no", "control/no")
-    assert row["score"].item() == read_table(study.results / "analyses/control.tsv")["score"].item()
+def test_the_controls_checkpoint_is_kept(study):
+    assert read_table(study.results / "analyses/control.tsv")["language"].tolist() == ["no"]
     load = transformers.AutoModelForSequenceClassification.from_pretrained
     tuned, original = (load(study.results / name).classifier.dense.weight for name in ("control/no", "checkpoint"))
     assert 0 < (tuned - original).abs().max() < 0.01

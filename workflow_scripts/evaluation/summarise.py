@@ -1,5 +1,6 @@
 """Bootstrap the gains in some languages' outcomes."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 from headprune.artifacts.outcomes import Outcomes
@@ -8,6 +9,8 @@ from headprune.config.blocks import Bootstrap
 from headprune.evaluation.significance import summarise
 
 
-def main(outcomes: list[Path], metric: str, bootstrap: Bootstrap, seed: int, own_masks: bool, summary: Path) -> None:
+def main(
+    metric: str, bootstrap: Bootstrap, seed: int, own_masks: bool, summary: Path, outcomes: Sequence[Path] = ()
+) -> None:
     table = summarise(map(Outcomes.load, outcomes), metric, bootstrap, seed)
     write_table(summary, table.drop(columns="mask_language") if own_masks else table)

@@ -1,20 +1,27 @@
-"""Fit one language's compact model, and note its served file's answers on the dev examples that it has not seen."""
+"""Fit one language's compact model, and note what its served file does on the data that it has not seen."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
+from headprune.artifacts.examples import Examples
 from headprune.artifacts.fingerprints import ALGORITHMS, fingerprint
-from headprune.artifacts.records import DevAnswers, ModelCard
-from headprune.compact.recipe import Material, fit_compact
+from headprune.artifacts.masks import mask_fingerprint
+from headprune.artifacts.records import ModelCard
 from headprune.config.blocks import Compact, Compute, Encoding, Precision
-from headprune.engines.loading import load_game
-from headprune.evaluation.served import served_answers
+from headprune.engines.loading import GameMaker
+from headprune.evaluation.compacting import Goal, compact_model
+from headprune.evaluation.served import with_blank_labels
+from headprune.models.corpus import Corpus
+from headprune.tasks import TASKS
+from headprune.workflow.exports import Option
 
 
 def main(
     checkpoint: Path,
     card: Path,
-    dev: Path,
     compact: Compact,
+    metric: str,
+    margin: float,
     encoding: Encoding,
     precision: Precision,
     seed: int,
@@ -25,14 +32,28 @@ def main(
     source: str,
     folder: Path,
     answers: Path,
+    dev: Path | None = None,
+    text: Path | None = None,
+    choice: Path | None = None,
+    candidates: Sequence[Path] = (),
 ) -> None:
-    game = load_game(checkpoint, dev, encoding, precision, compute)
-    corpus = game.corpus
+    """`choice` names the teacher among the `candidates`."""
+    loaded = GameMaker(checkpoint, encoding.task, precision, compute)
+    model, best = loaded.model, Option.among(checkpoint, candidates, choice).mask
+    if best and best.label_piece:
+        encoding = encoding.model_copy(update={"label_piece": best.label_piece})
+    labelled = Examples.load(dev).items if dev else []
+    raw = Examples.load(text).items if text else []
+    raw = with_blank_labels(raw, model.config.id2label[0], TASKS[encoding.task].per_token)
+    corpora = [Corpus(model, loaded.tokenizer, each, encoding) if each else None for each in (labelled, raw)]
     # The vocabulary and the precision only decide what is written, so changing them trains nothing.
-    training = compact.flops, compact.steps, corpus.as_state_key(), corpus.groups.tolist(), str(game.dtype), seed
-    key = fingerprint(ALGORITHMS["options"], ModelCard.load(card).fingerprint, training)
-    small, held_out = fit_compact(game.model, Material(corpus), compact, seed, game.dtype, state / f"compact-{key}.pt")
+    data = [each and (each.as_state_key(), each.groups.tolist()) for each in corpora]
+    training = compact.flops, compact.steps, best and mask_fingerprint(best), str(loaded.dtype), seed
+    key = fingerprint(ALGORITHMS["options"], ModelCard.load(card).fingerprint, data, training)
+    goal = Goal(compact, metric, margin, seed)
+    small, found = compact_model(model, corpora[0], corpora[1], best, goal, loaded.dtype, state / f"compact-{key}.pt")
     small.about.update(source=source, language=language)
     small.save(folder)
-    found = served_answers(small, [corpus.examples[row] for row in held_out], folder)
-    DevAnswers.of(corpus, {budget: dict(zip(held_out.tolist(), found, strict=True))}).save(answers)
+    found.predicted = dict(zip([budget], found.predicted.values(), strict=False))
+    found.agreement = dict(zip([budget], found.agreement.values(), strict=False))
+    found.save(answers)

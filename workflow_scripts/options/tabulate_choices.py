@@ -3,19 +3,17 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from headprune.artifacts.masks import Mask
 from headprune.artifacts.outcomes import Outcomes
 from headprune.artifacts.records import Choice
 from headprune.artifacts.tables import write_table
 from headprune.config.blocks import Bootstrap
-from headprune.evaluation.choice_tables import Tested, beyond_bias_table, choice_table, label_table, transferred_rows
+from headprune.evaluation.choice_tables import Tested, beyond_bias_table, choice_table, label_table
 
 
 def main(
     languages: list[str],
     unlabelled_languages: list[str],
     choices: list[Path],
-    outcomes: list[Path],
     files: dict[str, str],
     metric: str,
     bootstrap: Bootstrap,
@@ -23,18 +21,15 @@ def main(
     table: Path,
     by_label: Path,
     beyond_bias: Path | None = None,
-    transferred: Sequence[Path] = (),
+    outcomes: Sequence[Path] = (),
 ) -> None:
-    parts = [Outcomes.load(path) for path in outcomes]
+    # The file is empty where the model has no ONNX export.
+    parts = [Outcomes.load(path) for path in outcomes if path.stat().st_size]
     tested = [
-        Tested.joined(Choice.load(path), [part for part in parts if part.language == language])
-        for language, path in zip(languages, choices, strict=True)
+        Tested.joined(language, Choice.load(path), [part for part in parts if part.language == language])
+        for language, path in zip([*languages, *unlabelled_languages], choices, strict=True)
     ]
-    unlabelled = []
-    for language, mask in zip(unlabelled_languages, map(Mask.load, transferred), strict=True):
-        own = next((part for part in parts if part.language == language), None)
-        unlabelled += transferred_rows(language, mask.about["from"], own, files, metric, bootstrap, seed)
-    write_table(table, choice_table(tested, files, metric, bootstrap, seed, unlabelled))
+    write_table(table, choice_table(tested, files, metric, bootstrap, seed))
     write_table(by_label, label_table(tested, metric))
     if beyond_bias:
         write_table(beyond_bias, beyond_bias_table(tested, metric, bootstrap, seed))

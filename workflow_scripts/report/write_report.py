@@ -12,12 +12,12 @@ def main(
     study: Study,
     summary: Path,
     card: Path,
-    diagnostics: list[Path],
-    scores: list[Path],
-    outcomes: list[Path],
     parts: list[Path],
     versions: dict[str, str],
     page: Path,
+    diagnostics: Sequence[Path] = (),
+    scores: Sequence[Path] = (),
+    outcomes: Sequence[Path] = (),
     choices: Sequence[Path] = (),
 ) -> None:
     write_text(

@@ -1,18 +1,22 @@
 """What one language changes in a shared model: a gate for every head, and perhaps for neurons and the output layer."""
 
+from contextlib import suppress
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 import numpy as np
+import safetensors.numpy
+import xxhash
 from numpy.typing import ArrayLike
 
-from headprune.artifacts.files import StrPath, read_json, write_json
+from headprune.artifacts.files import StrPath, atomic, read_json, write_json
 from headprune.artifacts.fingerprints import fingerprint
 from headprune.artifacts.heads import Layout, ModelIdentity
 from headprune.errors import InputError
 
-# Version 2 adds `neurons`, `output` and `label_piece`.
-FORMAT_VERSION = 2
+# Version 2 adds `neurons`, `output` and `label_piece`, and version 3 `weights`.
+FORMAT_VERSION = 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,6 +45,8 @@ class Mask:
     output: OutputChange | None = None
     label_piece: str | None = None
     """The token at which to read a word's tag, where that differs from the study's setting."""
+    weights: dict[str, np.ndarray] | None = None
+    """By name, the tuned weights that replace the model's. They are saved in a safetensors file beside the mask's."""
 
     @property
     def pruned(self) -> int:
@@ -59,6 +65,10 @@ class Mask:
             parts["output"] = {"bias": _listed(output.bias), "weight": weight, "original": output.original}
         if self.label_piece:
             parts["label_piece"] = self.label_piece
+        if self.weights:
+            with atomic(Path(path).with_suffix(".safetensors")) as scratch:
+                scratch.write_bytes(safetensors.numpy.save(self.weights))
+            parts["weights"] = _weights_fingerprint(self.weights)
         write_json(path, record | parts, FORMAT_VERSION)
 
     @classmethod
@@ -74,7 +84,22 @@ class Mask:
         except (KeyError, TypeError, ValueError) as error:
             raise InputError(f"{path} is not a whole mask file ({error!r}). Use a file from masks/.") from error
         gates, *replicates = (checked_gates(draw, model.layout, str(path)) for draw in draws)
-        return cls(gates, model, record.get("about", {}), tuple(replicates), neurons, output, record.get("label_piece"))
+        weights = _read_weights(Path(path), record["weights"]) if "weights" in record else None
+        about, label_piece = record.get("about", {}), record.get("label_piece")
+        return cls(gates, model, about, tuple(replicates), neurons, output, label_piece, weights)
+
+
+def _read_weights(path: Path, expected: str) -> dict[str, np.ndarray]:
+    file = path.with_suffix(".safetensors")
+    with suppress(OSError, safetensors.SafetensorError):
+        weights = safetensors.numpy.load_file(file)
+        if _weights_fingerprint(weights) == expected:
+            return weights
+    raise InputError(f"{path} needs its own {file.name} beside it. Copy the two files together.")
+
+
+def _weights_fingerprint(weights: dict[str, np.ndarray]) -> str:
+    return fingerprint({name: xxhash.xxh3_64_hexdigest(each.tobytes()) for name, each in weights.items()})
 
 
 def open_mask(model: ModelIdentity) -> Mask:
@@ -85,9 +110,8 @@ def open_mask(model: ModelIdentity) -> Mask:
 def mask_fingerprint(mask: Mask) -> str:
     """Of all that the mask does to a model's answers."""
     arrays = mask.gates, mask.neurons, *((mask.output.bias, mask.output.weight) if mask.output else ())
-    return fingerprint(
-        [None if each is None else each.astype(np.float32).tolist() for each in arrays], mask.label_piece
-    )
+    numbers = [None if each is None else each.astype(np.float32).tolist() for each in arrays]
+    return fingerprint(numbers, mask.label_piece, *([_weights_fingerprint(mask.weights)] if mask.weights else []))
 
 
 def _listed(numbers: np.ndarray) -> list[Any]:

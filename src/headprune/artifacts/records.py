@@ -96,12 +96,26 @@ class Treebank(Record):
     trees: list[Tree]
 
 
+class Agreement(BaseModel):
+    """The metric on held-out raw text, with a teacher's answers in place of labels. It is no accuracy."""
+
+    score: float
+    ci_low: float
+    ci_high: float
+    highest_loss: float
+    """The most that the model may lose against its teacher, with 95% confidence."""
+    texts: int
+    missing_labels: list[str] = []
+    """Labels that the teacher hardly gives on this text, if they are so many that its domain is wrong."""
+
+
 class DevAnswers(Record):
-    labels: list[str]
-    groups: list[int]
-    gold: list[list[int]]
-    predicted: dict[str, dict[int, list[int]]]
+    labels: list[str] = []
+    groups: list[int] = []
+    gold: list[list[int]] = []
+    predicted: dict[str, dict[int, list[int]]] = {}
     """For each option, by row: its label ids for the dev examples that it was not fitted to."""
+    agreement: dict[str, Agreement] = {}
 
     @classmethod
     def of(cls, corpus: Any, predicted: Mapping[str, Mapping[int, np.ndarray]]) -> Self:
@@ -119,12 +133,15 @@ class DevAnswers(Record):
 
 
 class DevScore(BaseModel):
-    score: float
+    """A language without labels has only the last two."""
+
+    score: float | None = None
     """On the examples that no option was fitted to."""
-    highest_gain: float
+    highest_gain: float | None = None
     """The upper end of its interval, against the unpruned model."""
     highest_loss: float | None = None
-    """For a compact model: the most that it may lose against the most accurate option, with 95% confidence."""
+    """For a faster model: the most that it may lose against the most accurate option, with 95% confidence."""
+    agreement: Agreement | None = None
 
 
 class Choice(Record):
@@ -134,6 +151,8 @@ class Choice(Record):
     options: dict[str, DevScore]
     most_accurate: str | None = None
     """Among the options of the whole size."""
+    transferred: str = ""
+    """For a language without labels: which mask it got, or why it got none."""
 
 
 class TransferChoice(Record):

@@ -1,27 +1,28 @@
 """The model that users take away, and its folder."""
 
 import json
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+import tempfile
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
 import numpy as np
+import safetensors.torch
 import torch
 import transformers
+import xxhash
 from safetensors import SafetensorError
-from safetensors.torch import load_file, save_file
 from torch import nn
 from transformers import AutoConfig, PreTrainedModel, PreTrainedTokenizerBase
 
 from headprune.artifacts.examples import Example
 from headprune.artifacts.files import StrPath, atomic, check_version, write_json, write_text
-from headprune.artifacts.fingerprints import fingerprint
 from headprune.artifacts.masks import Mask
 from headprune.compact.blocks import blocks_of, layer_shapes
 from headprune.compact.card import write_card
-from headprune.compact.onnx import MODEL_FILE, write_onnx
+from headprune.compact.onnx import MODEL_FILE, quantise, write_onnx
 from headprune.compact.tokenizer import needed_tokens, save_tokenizer, served_tokenizer
 from headprune.config.blocks import Encoding
 from headprune.data.spans import word_offsets
@@ -57,6 +58,7 @@ class CompactModel:
 
     model: PreTrainedModel
     tokenizer: PreTrainedTokenizerBase
+    _files: dict[tuple[str, str], bytes] = field(default_factory=dict, init=False, repr=False)
 
     @property
     def about(self) -> dict[str, Any]:
@@ -95,33 +97,43 @@ class CompactModel:
             raise InputError(f"{folder} already holds something other than a compact model. Name a new folder.")
         with atomic(folder, merge=True) as scratch:
             (scratch / "onnx").mkdir(parents=True)
-            write_onnx(self.model, self.tokenizer.model_input_names, self.about["precision"], scratch / MODEL_FILE)
+            if with_weights:
+                (scratch / MODEL_FILE).write_bytes(self.served_file())
+            else:
+                write_onnx(self.model, self.tokenizer.model_input_names, scratch / MODEL_FILE)
             # Where Transformers.js looks.
             (scratch / "onnx" / MODEL_FILE).symlink_to(f"../{MODEL_FILE}")
             save_tokenizer(self.tokenizer, scratch)
             labels: dict[str, Any] = {key: self.about[key] for key in ("task", "label_piece") if key in self.about}
             write_json(scratch / "labels.json", {"id2label": self.model.config.id2label, **labels}, FORMAT_VERSION)
             if with_weights:
-                self._save_weights(scratch / _WEIGHTS_FILE)
+                weights = {name: each.contiguous() for name, each in self.model.state_dict().items()}
+                (scratch / _WEIGHTS_FILE).write_bytes(safetensors.torch.save(weights, {"format": "pt"}))
             self.describe(scratch)
 
     @classmethod
-    def load(cls, folder: StrPath) -> Self:
-        """The model in a folder from `save`, from a study, or from a `Trainer`'s checkpoint."""
+    def load(cls, folder: StrPath, *, with_weights: bool = True) -> Self:
+        """The model in a folder from `save`, from a study, or from a `Trainer`'s checkpoint.
+
+        One that is loaded without weights can only encode examples and describe itself.
+        """
         folder = Path(folder)
-        if not all((folder / name).is_file() for name in ("config.json", _WEIGHTS_FILE)):
+        if not (folder / "config.json").is_file() or (with_weights and not (folder / _WEIGHTS_FILE).is_file()):
             raise InputError(
                 f"{folder} lacks config.json or {_WEIGHTS_FILE}. Check the path. A folder with only model.onnx is for "
                 "ONNX Runtime; fit the model again to get trainable weights."
             )
         config = AutoConfig.from_pretrained(folder, trust_remote_code=False)
         check_version(folder / "config.json", getattr(config, "headprune", None), FORMAT_VERSION)
-        model = getattr(transformers, TASKS[config.headprune["task"]].auto_class).from_config(config)
+        with torch.device("cpu" if with_weights else "meta"), torch.random.fork_rng():
+            model = getattr(transformers, TASKS[config.headprune["task"]].auto_class).from_config(config)
+        if not with_weights:
+            return cls(model, load_tokenizer(folder))
         counts = [shape[units] for shape in config.headprune["layers"] for units in ("heads", "neurons")]
         for block, count in zip(blocks_of(model), counts, strict=True):
             block.keep(torch.arange(count))
         try:
-            model.load_state_dict(load_file(folder / _WEIGHTS_FILE))
+            model.load_state_dict(safetensors.torch.load_file(folder / _WEIGHTS_FILE))
         except (SafetensorError, RuntimeError) as error:
             raise InputError(f"{folder / _WEIGHTS_FILE} is damaged or another model's. Copy it again.") from error
         return cls(model.eval(), load_tokenizer(folder))
@@ -182,31 +194,42 @@ class CompactModel:
         finally:
             self.model.train(was_training)
 
-    def note_score(self, row: Mapping[Any, Any], alpha: float, **speed: float) -> None:
-        """Keeps a row of a test's summary for the model card, for as long as the weights stay as they are."""
-        score = {key: row[key] for key in ("metric", "examples", "score", "delta", "ci_low", "ci_high")}
-        self.about["score"] = score | speed | {"confidence": 1 - alpha, "weights": self._fingerprint()}
+    def served_file(self) -> bytes:
+        """The content of model.onnx. It is exported again only once the weights have changed."""
+        weights, precision = self._fingerprint(), self.about["precision"]
+        self._files = {key: content for key, content in self._files.items() if key[0] == weights}
+        with tempfile.TemporaryDirectory() as scratch:
+            file = Path(scratch, MODEL_FILE)
+            if (weights, "fp32") not in self._files:
+                write_onnx(self.model, self.tokenizer.model_input_names, file)
+                self._files[weights, "fp32"] = file.read_bytes()
+            if (weights, precision) not in self._files:
+                file.write_bytes(self._files[weights, "fp32"])
+                quantise(file, file)
+                self._files[weights, precision] = file.read_bytes()
+        return self._files[weights, precision]
+
+    def note(self, **measured: Any) -> None:
+        """Keeps what was measured for the model card, for as long as the weights and the precision stay as they are."""
+        self.about["measured"] = self._measured() | measured | {"of": [self._fingerprint(), self.about["precision"]]}
 
     def describe(self, folder: Path) -> None:
         """Writes config.json and the model card beside the served file."""
-        if self.about.get("score", {}).get("weights") != self._fingerprint():
-            self.about.pop("score", None)
+        self.note()
         config = self.model.config.to_dict() | {"headprune": self.about}
         config.pop("_name_or_path", None)
         write_text(folder / "config.json", json.dumps(config, indent=2, sort_keys=True) + "\n")
         write_card(folder, self.about, self.tokenizer, output_names(self.model))
 
-    def _fingerprint(self) -> str:
-        sample = [weight.detach().flatten()[::97].cpu() for weight in self.model.parameters()]
-        return fingerprint(torch.cat(sample).float().numpy().tobytes().hex(), self.about["precision"])
+    def _measured(self) -> dict[str, Any]:
+        measured = self.about.get("measured", {})
+        return measured if measured.get("of") == [self._fingerprint(), self.about["precision"]] else {}
 
-    def _save_weights(self, path: Path) -> None:
-        try:
-            save_file(
-                {name: each.contiguous() for name, each in self.model.state_dict().items()}, path, {"format": "pt"}
-            )
-        except SafetensorError as error:
-            raise InputError(f"{path} cannot be written ({error}). Free some disk space and save again.") from error
+    def _fingerprint(self) -> str:
+        digest = xxhash.xxh3_64()
+        for weight in self.model.parameters():
+            digest.update(b"" if weight.is_meta else weight.detach().float().cpu().contiguous().numpy().data)
+        return digest.hexdigest()
 
     def _tags(self, words: Sequence[str]) -> np.ndarray:
         """Each word's label id. Words that do not fit are read in further windows."""

@@ -3,13 +3,16 @@
 import logging
 import time
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import onnx
 import onnxruntime
 import torch
+from onnx import helper, numpy_helper
 from torch import Tensor, nn
 from torch.nn import functional
 from transformers import PreTrainedModel
@@ -23,11 +26,11 @@ _BATCH_TOKENS = 512
 _TIMED_BATCH, _TIMED_BATCHES, _TIMED_ROUNDS = 16, 2, 3
 
 
-def write_onnx(model: PreTrainedModel, inputs: list[str], precision: str, path: Path) -> None:
-    """Exports the model for any batch size and length, in `fp32` or `int8`. Past 2 GB, its weights get another file."""
+def write_onnx(model: PreTrainedModel, inputs: list[str], path: Path) -> None:
+    """Exports the model for any batch size and length, in fp32. Past 2 GB, its weights get another file."""
     own = private_copy(model).cpu().float().eval()
     own.set_attn_implementation("eager")
-    own.set_input_embeddings(_Embeddings(own.get_input_embeddings().weight.data, precision))
+    own.set_input_embeddings(_Embeddings(own.get_input_embeddings().weight.data))
     sample = tuple(torch.ones(2, 5, dtype=torch.long) for _ in inputs)
     for name in ("torch.onnx", "onnxscript", "onnx_ir"):
         logging.getLogger(name).setLevel(logging.ERROR)
@@ -41,19 +44,53 @@ def write_onnx(model: PreTrainedModel, inputs: list[str], precision: str, path: 
             verbose=False,
         )
     assert program
-    # Each node's stack trace names the folders of the machine that exported it.
     for node in program.model.graph.all_nodes():
+        # Its stack trace names the folders of the machine that exported it.
         node.metadata_props.clear()
+        # ONNX Runtime would fuse an Add with the normalisation after it, into a CPU kernel that is far slower.
+        if node.op_type == "Add" and any(each.op_type == "LayerNormalization" for each in node.successors()):
+            node.op_type = "Sum"
     program.save(path, external_data=False)
-    if precision == "int8":
-        _quantise(path)
 
 
-def _quantise(path: Path) -> None:
+def quantise(source: Path, target: Path) -> None:
+    """Writes an exported model in int8: the layers' weights, and the embeddings with a scale for each row."""
     from onnxruntime.quantization import quantize_dynamic
 
-    # Without VNNI, products of 8-bit weights saturate. Seven bits give the same answers on every CPU.
-    quantize_dynamic(path, path, op_types_to_quantize=["MatMul"], per_channel=True, reduce_range=True)
+    model = onnx.load(source)
+    graph = model.graph
+    del graph.value_info[:]
+    tables = {each.name: each for each in graph.initializer}
+    place, lookup = next(
+        (place, node)
+        for place, node in enumerate(graph.node)
+        if node.op_type == "Gather" and node.input[0] in tables and node.input[1] == "input_ids"
+    )
+    table = numpy_helper.to_array(tables[lookup.input[0]]).astype(np.float32)
+    scales = np.abs(table).max(1, keepdims=True).clip(1e-12) / 127
+    tables[lookup.input[0]].CopyFrom(numpy_helper.from_array((table / scales).round().astype(np.int8), lookup.input[0]))
+    graph.initializer.append(numpy_helper.from_array(scales, "row_scales"))
+    embedded, lookup.output[0] = lookup.output[0], "row_bytes"
+    graph.node.insert(place + 1, helper.make_node("Cast", ["row_bytes"], ["rows"], to=onnx.TensorProto.FLOAT))
+    graph.node.insert(place + 2, helper.make_node("Gather", ["row_scales", "input_ids"], ["scales"]))
+    graph.node.insert(place + 3, helper.make_node("Mul", ["rows", "scales"], [embedded]))
+    # The quantiser advises a step of its own that is not needed here.
+    with _quiet_root_logger():
+        # Without VNNI, products of 8-bit weights saturate. Seven bits give the same answers on every CPU.
+        quantize_dynamic(model, target, op_types_to_quantize=["MatMul"], per_channel=True, reduce_range=True)
+
+
+@contextmanager
+def _quiet_root_logger() -> Iterator[None]:
+    root, handler = logging.getLogger(), logging.NullHandler()
+    level = root.level
+    root.addHandler(handler)
+    root.setLevel(logging.ERROR)
+    try:
+        yield
+    finally:
+        root.removeHandler(handler)
+        root.setLevel(level)
 
 
 class _Logits(nn.Module):
@@ -66,30 +103,24 @@ class _Logits(nn.Module):
 
 
 class _Embeddings(nn.Module):
-    """For `int8`, bytes with a scale for each row. Else in 16 bits if that loses nothing, as for XLM-R's."""
+    """In 16 bits where that loses nothing, as for XLM-R's."""
 
-    def __init__(self, table: Tensor, precision: str) -> None:
+    def __init__(self, table: Tensor) -> None:
         super().__init__()
-        self.scales = None
-        if precision == "int8":
-            self.scales = nn.Parameter(table.abs().amax(1, keepdim=True).clamp(min=1e-12) / 127, requires_grad=False)
-            table = (table / self.scales).round().to(torch.int8)
-        elif torch.equal(table.half().float(), table):
-            table = table.half()
-        self.weight = nn.Parameter(table, requires_grad=False)
+        self.weight = nn.Parameter(table.half() if torch.equal(table.half().float(), table) else table, False)
 
     def forward(self, ids: Tensor) -> Tensor:
-        rows = functional.embedding(ids, self.weight).float()
-        return rows if self.scales is None else rows * functional.embedding(ids, self.scales)
+        return functional.embedding(ids, self.weight).float()
 
 
 class Served:
-    """A folder's model.onnx in ONNX Runtime, on one thread of the CPU."""
+    """A folder's model.onnx, or such a file's content, in ONNX Runtime on one thread of the CPU."""
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, source: Path | bytes) -> None:
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1
-        self._session = onnxruntime.InferenceSession(folder / MODEL_FILE, options, ["CPUExecutionProvider"])
+        file = source / MODEL_FILE if isinstance(source, Path) else source
+        self._session = onnxruntime.InferenceSession(file, options, ["CPUExecutionProvider"])
         self._names = [each.name for each in self._session.get_inputs()]
 
     def logits(self, inputs: Any) -> np.ndarray:

@@ -28,7 +28,7 @@ _BLOCK_OVERHEAD = 1 / 3
 
 
 class PruningLearner(Learner):
-    """Minimises `loss`, a function of the model and a batch's rows, until the share `budget` of the FLOPs is left."""
+    """Minimises `loss`, a function of the model and a batch's rows. Call `aim_at` before each training."""
 
     title = "compacting"
 
@@ -37,14 +37,10 @@ class PruningLearner(Learner):
         model: PreTrainedModel,
         corpus: Corpus,
         loss: Callable[[PreTrainedModel, Corpus, np.ndarray], Tensor],
-        budget: float,
-        steps: int,
         rate: float,
         dtype: torch.dtype,
     ) -> None:
         self._model, self._corpus, self._loss, self._dtype = model, corpus, loss, dtype
-        self._budget, self._steps = budget, steps
-        self._pruning_steps = max(1, round(_PRUNING_SHARE_OF_STEPS * steps))
         self.blocks = blocks_of(model)
         self._whole_flops = sum(block.flops * len(block) for block in self.blocks)
         self._importance = [torch.zeros(len(block), device=model.device) for block in self.blocks]
@@ -54,6 +50,13 @@ class PruningLearner(Learner):
         rest = [weight for weight in weights.values() if weight not in set(last)]
         groups = [{"params": rest, "peak": rate}, {"params": last, "peak": max(rate, _OUTPUT_RATE)}]
         self.optimizer = torch.optim.Adam(groups, fused=model.device.type != "mps")
+
+    def aim_at(self, budget: float, steps: int) -> None:
+        """Sets the share of the whole layers' FLOPs that is to be left after a training of so many steps."""
+        self._start, self._budget, self._steps = self.flops, budget, steps
+        self._pruning_steps = max(1, round(_PRUNING_SHARE_OF_STEPS * steps))
+        # A finished training keeps no moments, so a resumed run would not have them either.
+        self.optimizer.state.clear()
 
     @property
     def flops(self) -> float:
@@ -72,7 +75,7 @@ class PruningLearner(Learner):
         check_finite(loss + norm, "compact model's loss or gradients")
         for block, importance in zip(self.blocks, self._importance, strict=True):
             weight = block.output.weight
-            if weight.grad is not None and self.flops > self._budget:
+            if weight.grad is not None and self._start > self._budget:
                 # The derivative by a gate on each unit: to first order, what the loss would lose without it.
                 slopes = (weight.data * weight.grad).sum(0).view(len(block), -1).sum(1)
                 importance.lerp_(slopes.square(), 1 - _IMPORTANCE_MEMORY)
@@ -86,7 +89,7 @@ class PruningLearner(Learner):
         if not is_pre_norm and first_norm(self._model) is None:
             # No normalisation before the first block could take its place.
             importance[0][importance[0].argmax()] = torch.inf
-        room = self._whole_flops * self._budget ** (finished / self._pruning_steps)
+        room = self._whole_flops * self._budget * (self._start / self._budget) ** (1 - finished / self._pruning_steps)
         overhead = _BLOCK_OVERHEAD * self._model.config.hidden_size * self.blocks[1].flops
         kept = units_to_keep(importance, [block.flops for block in self.blocks], overhead, room)
         if not is_pre_norm:

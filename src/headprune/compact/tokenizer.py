@@ -19,6 +19,8 @@ _SHARED = {"Zyyy", "Zinh", "Zzzz"}
 _LATIN = "Latn"
 _SHARE_OF_A_SCRIPT = 0.05
 _SHORT_LATIN = 3
+# Texts this many or more show which of a script's tokens are the language's, and then only so many tokens stay.
+_TEXTS_TO_JUDGE_BY, _MOST_TOKENS = 2000, 36_000
 # Their thousands of characters would outweigh a small language's own tokens.
 _LARGE_SCRIPTS = {"Hani", "Hang"}
 
@@ -91,9 +93,24 @@ def needed_tokens(tokenizer: Any, texts: Sequence[str], first: int = 0) -> list[
 
     spelt = backend.decode_batch([[each] for each in ids], skip_special_tokens=False)
     kept = {each for each, text in zip(ids, spelt, strict=True) if is_needed(text)}
-    kept.update(each for row in tokenizer(list(texts), verbose=False)["input_ids"] for each in row)
+    seen = {each for row in tokenizer(list(texts), verbose=False)["input_ids"] for each in row}
+    if len(texts) >= _TEXTS_TO_JUDGE_BY:
+        kept = _likeliest({each: spelt[place] for place, each in enumerate(ids) if each in kept}, texts, seen)
+    kept |= seen
     kept.update(tokenizer.added_tokens_decoder, tokenizer.all_special_ids, range(first))
     return sorted(_with_their_parts(kept, json.loads(backend.to_str())["model"]))
+
+
+def _likeliest(tokens: dict[int, str], texts: Sequence[str], seen: set[int]) -> set[int]:
+    """Single letters first, then tokens whose three-letter runs occur in `texts`. A lower id is a commoner token."""
+    joined = " ".join(texts).casefold()
+    runs = {joined[start : start + 3] for start in range(len(joined))}
+
+    def rank(token: int) -> tuple[bool, int, int]:
+        text = tokens[token].strip().removeprefix("##").casefold()
+        return len(text) > 1, sum(text[start : start + 3] not in runs for start in range(len(text) - 2)), token
+
+    return set(sorted(tokens.keys() - seen, key=rank)[: max(_MOST_TOKENS - len(seen), _MOST_TOKENS // 4)])
 
 
 def _with_their_parts(kept: set[int], model: dict[str, Any]) -> set[int]:

@@ -200,17 +200,31 @@ class TunedGates(Section):
     """The highest rate."""
 
 
+class DevFinetune(Section):
+    """All weights but the embeddings, tuned on the dev subset. See [options](options.md)."""
+
+    steps: int = Field(default=128, ge=1)
+    """Optimiser steps, of 16 examples each."""
+    learning_rate: float | None = Field(default=None, gt=0)
+    """The highest rate. Null is 0.04 over the hidden size: 5e-5 for a base model."""
+
+
 class Compact(Section):
     """A smaller model: heads and feed-forward neurons under a budget. See [compact models](compact.md)."""
 
-    flops: list[Annotated[float, Field(gt=0, le=1)]] = Field(default=[0.25], min_length=1)
-    """The share of the layers' FLOPs to keep. A list gives a model for each, and the first is called `compact`."""
+    flops: list[Annotated[float, Field(gt=0, le=1)]] | None = Field(default=None, min_length=1)
+    """The share of the layers' FLOPs to keep, or a list for several models. Null goes as low as `margin` allows."""
     vocabulary: Literal["script", "all"] = "script"
     """Keep only the tokens that the language's scripts need, or every token."""
     steps: int | None = Field(default=None, ge=8)
     """Optimiser steps. Null is 300 of 8 labelled examples, or with raw text 600 of 24 texts."""
-    precision: Literal["fp32", "int8"] = "fp32"
-    """Of the served file."""
+    precision: Literal["auto", "fp32", "int8"] = "auto"
+    """Of the served file. `auto` is int8, unless that loses over a point on dev data or in agreement."""
+
+    @property
+    def budgets(self) -> list[float]:
+        """Those that are asked for, or else those to go down."""
+        return list(dict.fromkeys(self.flops or (0.25, 0.14, 0.08, 0.04)))
 
     def schedule(self, has_text: bool) -> tuple[int, int]:
         """The number of steps, and of examples in each."""
@@ -219,4 +233,4 @@ class Compact(Section):
     @field_validator("flops", mode="before")
     @classmethod
     def _one_or_several(cls, given: object) -> object:
-        return given if isinstance(given, list) else [given]
+        return given if given is None or isinstance(given, list) else [given]

@@ -4,7 +4,7 @@ from typing import Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
-Split = Literal["train", "dev", "test"]
+Split = Literal["train", "dev", "test", "unlabelled"]
 
 
 def split_names(split: Split, given: str | None) -> list[str]:
@@ -63,6 +63,8 @@ class Data(Section):
     """Files or globs to score heads on. `{lang}` stands for each language."""
     test: str | list[str] | None = None
     """Files or globs to test masks on."""
+    unlabelled: str | list[str] | None = None
+    """Raw text for [compact models](compact.md): a text per line, or a table. A language may lack it."""
     folder: str | None = None
     """A folder of files named `train-LANG.*`, `dev-LANG.*` and `test-LANG.*`; with `dev_from_test`, also `*.LANG.*`."""
     hub: str | None = None
@@ -71,7 +73,7 @@ class Data(Section):
     """The Hub configuration: a pattern with `{lang}`, or one name for each language."""
     revision: str | None = None
     """The Hub data set's branch, tag or commit."""
-    splits: dict[Split, str] = {}
+    splits: dict[Literal["train", "dev", "test"], str] = {}
     """Each split's name on the Hub, in `folder` or in a `split` column, where it is not the usual one."""
     aligned: bool = False
     """For translation: each language has its own files or subset, and they correspond row by row."""
@@ -85,11 +87,17 @@ class Data(Section):
     def _has_sources(self) -> Self:
         if self.dev_from_test and self.dev:
             raise ValueError("dev_from_test takes the scoring examples from the test data: remove data.dev")
-        if not self.provides("test"):
-            raise ValueError("there is no test data: set data.test, data.folder or data.hub")
-        if not self.provides("dev") and not self.dev_from_test:
-            raise ValueError("there is no dev data: set data.dev, or data.dev_from_test: true")
+        if not self.unlabelled and (fault := self.lack_of_labels()):
+            raise ValueError(fault)
         return self
+
+    def lack_of_labels(self) -> str | None:
+        """What a labelled language would miss here, and the cure."""
+        if not self.provides("test"):
+            return "there is no test data: set data.test, data.folder or data.hub"
+        if not self.provides("dev") and not self.dev_from_test:
+            return "there is no dev data: set data.dev, or data.dev_from_test: true"
+        return None
 
     def provides(self, split: Split) -> bool:
         """Whether any key says where this split is."""

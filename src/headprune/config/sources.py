@@ -16,13 +16,12 @@ _BACKUP = re.compile(
 
 def find_source(data: Data, split: Split, language: str, bases: list[Path]) -> Source:
     """Relative paths are tried against each of `bases` in turn."""
-    source = Source(
-        language=language, split=split, format=data.format, label_map=data.label_map, hub_split=data.splits.get(split)
-    )
+    name = None if split == "unlabelled" else data.splits.get(split)
+    source = Source(language=language, split=split, format=data.format, label_map=data.label_map, hub_split=name)
     if given := getattr(data, split):
         patterns, key = [given] if isinstance(given, str) else given, f"data.{split}"
     elif data.folder:
-        return source.model_copy(update={"files": _in_folder(data, split, language, bases)})
+        return source.model_copy(update={"files": _in_folder(data, source, bases)})
     else:
         return source.model_copy(update=_hub_fields(data, language, bases))
     files = [path for pattern in patterns for path in _matches(pattern.replace("{lang}", language), key, bases)]
@@ -44,8 +43,9 @@ def find_folder(name: str, bases: list[Path]) -> Path | None:
     return next((path.resolve() for base in bases if (path := base / Path(name).expanduser()).is_dir()), None)
 
 
-def _in_folder(data: Data, split: Split, language: str, bases: list[Path]) -> list[str]:
-    names = [f"{name}-{language}.*" for name in split_names(split, data.splits.get(split))]
+def _in_folder(data: Data, source: Source, bases: list[Path]) -> list[str]:
+    split, language = source.split, source.language
+    names = [f"{name}-{language}.*" for name in split_names(split, source.hub_split)]
     if data.dev_from_test and split == "test":
         # A data set of one split, such as XQuAD, does not name it.
         names.append(f"*.{language}.*")

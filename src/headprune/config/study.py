@@ -12,6 +12,7 @@ from headprune.config.blocks import (
     Bootstrap,
     Compact,
     Compute,
+    DevFinetune,
     Encoding,
     Finetune,
     LabelPiece,
@@ -67,10 +68,10 @@ class Study(MethodSettings):
     """[Limits](limits.md#models-and-tasks) says which models do which."""
     model: str = Field(min_length=1)
     """A Hub id or a folder, of a model or of a PEFT adapter."""
-    languages: list[Name] = Field(min_length=1)
+    languages: list[Name] = Field(default=[])
     """Language codes, as your file names spell them. For translation, the targets."""
     unlabelled_languages: list[Name] = Field(default=[])
-    """Languages without dev data, which get a [transferred mask](options.md#languages-without-labels)."""
+    """Languages [without dev data](options.md#languages-without-labels), for a compact model or a borrowed mask."""
     data: Data
     revision: str | None = None
     """The Hub model's branch, tag or commit."""
@@ -88,8 +89,8 @@ class Study(MethodSettings):
     """Dev examples per language."""
     test_size: int | None = Field(default=None, ge=2)
     """Test examples per language. Null is all of them."""
-    methods: list[RankingName] = Field(default=["shapley", "gradient", "random"], min_length=1)
-    """Ways of scoring heads. Baselines close as many as Shapley does; without it, a tenth, or what `selection` says."""
+    methods: list[RankingName] = Field(default=["shapley", "gradient", "random"])
+    """Ways of scoring heads, if any. Baselines close as many as Shapley; without it, `selection` says how many."""
     metric: MetricName = "accuracy"
     """What masks are selected, tested and bootstrapped with. The default follows [the task](methods.md#metrics)."""
     label_piece: LabelPiece = "first"
@@ -105,7 +106,7 @@ class Study(MethodSettings):
     export: MaskName | None = None
     """What the targets `export` and `onnx` take. Null is the chosen option; for generated text, the main method."""
     margin: float = Field(default=0.02, ge=0, lt=1)
-    """The most that a compact model may lose and still be [chosen](options.md#the-choice). 0.02 is two points."""
+    """The most that a faster model may lose and still be [chosen](options.md#the-choice). 0.02 is two points."""
     shapley: Shapley = Shapley()
     selection: Selection = Selection()
     bootstrap: Bootstrap = Bootstrap()
@@ -117,6 +118,10 @@ class Study(MethodSettings):
     """Head roles. They are on by default, except for language models; null switches them off."""
     l0: L0 | None = None
     """Switches the sweep of learned gates on."""
+    dev_finetune: DevFinetune | None = None
+    """The option `finetune`. It is on by default for a classifier; null switches it off."""
+    int8: bool = True
+    """Whether an encoder's options include the whole model in int8."""
     compact: Compact | None = None
     """Switches [compact models](compact.md) on, and with them `tuned_gates` unless that is null."""
     compute: Compute = Compute()
@@ -142,11 +147,15 @@ class Study(MethodSettings):
             filled.setdefault("selection", {"fraction": 0.1})
         if isinstance(shapley := given.get("shapley", {}), dict):
             filled["shapley"] = task.shapley_settings(shapley)
-        if "roles" in task.keys:
+        if not task.generates:
+            filled.setdefault("dev_finetune", {})
+        if not languages:
+            filled["methods"] = []
+        if "roles" in task.keys and filled.get("methods") != []:
             filled.setdefault("roles", {})
         if "lahis" in task.keys and "lahis" in methods and len(languages) > 1:
             filled.setdefault("lahis", {})
-        if given.get("compact") is not None:
+        if given.get("compact") is not None and filled.get("methods") != []:
             filled.setdefault("tuned_gates", {})
         return filled
 
@@ -167,6 +176,14 @@ class Study(MethodSettings):
         trained = [*self.trained_options, *["compact"] * bool(self.compact)]
         unfit += [name for name in trained if task.name not in METHODS[name].tasks]
         yield from (f"{key} does not apply to task {task.name}: remove it" for key in unfit)
+        wanted = ["roles", "analyses.zero_shot", "analyses.transfer", "analyses.curves", "analyses.comparison"]
+        for key in [] if self.methods else wanted:
+            if attrgetter(key)(self):
+                yield f"{key} needs head scores: add a method and a labelled language, or remove {key}"
+        if self.generates and not (self.methods and self.languages):
+            yield f"for {task.name}, a study only scores heads: list languages and methods"
+        if self.data.unlabelled and not self.compact:
+            yield "data.unlabelled is for compact models: add compact: {}, or remove it"
         for method in self.methods:
             if METHODS[method].pools and ("shapley" not in self.methods or len(self.languages) < 2):
                 yield f"the method {method} needs shapley among the methods, and two languages or more: add them"
@@ -198,8 +215,15 @@ class Study(MethodSettings):
                 yield f"{key} needs the source language: add '{source}' to languages"
         for language in set(self.unlabelled_languages) & set(self.languages):
             yield f"'{language}' is in both languages and unlabelled_languages: remove one"
-        if self.unlabelled_languages and (self.generates or "shapley" not in self.methods):
-            yield "unlabelled_languages needs a classification task, and shapley among the methods: change or remove it"
+        if not count:
+            yield "the study has no language: add one to languages or unlabelled_languages"
+        if self.languages and (fault := self.data.lack_of_labels()):
+            yield fault
+        if self.unlabelled_languages and (self.generates or not (self.transfers or self.data.unlabelled)):
+            yield (
+                "unlabelled_languages needs a classification task, and either raw text in data.unlabelled or a "
+                "labelled language with shapley among the methods: add one, or remove it"
+            )
         if self.task_row.translates and source in self.languages:
             yield f"for translation, languages lists the targets: remove '{source}', or change source_language"
         for language in set(self.roles.trees if self.roles else []) - set(self.read_languages):
@@ -261,9 +285,14 @@ class Study(MethodSettings):
         return self.languages if self.task_row.translates else [self.source_language]
 
     @property
+    def transfers(self) -> bool:
+        """Whether languages without labels are offered a mask from the others."""
+        return bool(self.unlabelled_languages) and "shapley" in self.methods
+
+    @property
     def pools(self) -> bool:
         """Whether the languages' Shapley values are combined."""
-        return bool(self.unlabelled_languages) or any(METHODS[method].pools for method in self.methods)
+        return self.transfers or any(METHODS[method].pools for method in self.methods)
 
     @property
     def compares_methods(self) -> bool:
@@ -277,7 +306,7 @@ class Study(MethodSettings):
     @property
     def main_method(self) -> str:
         """The method whose masks get a verdict."""
-        return "shapley" if "shapley" in self.methods else self.methods[0]
+        return "shapley" if "shapley" in self.methods or not self.methods else self.methods[0]
 
     @property
     def plain_monte_carlo(self) -> Shapley:

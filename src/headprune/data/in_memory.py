@@ -18,7 +18,7 @@ from headprune.data.records import BATCH_ROWS, read_batches, records_table
 from headprune.data.repeats import repeated_rows, without_rows
 from headprune.data.subsets import dev_subset
 from headprune.data.table import Table
-from headprune.data.texts import read_plain_texts
+from headprune.data.unlabelled import read_unlabelled, usable_texts
 from headprune.errors import InputError
 
 if TYPE_CHECKING:
@@ -50,9 +50,8 @@ class GivenData:
 
     def texts(self, data: Any, dev: list[Example]) -> Examples:
         """The texts without labels that repeat neither `dev` nor a held-out example."""
-        texts = _read_texts(data, self._source)
-        rows = repeated_rows(texts.items, [*dev, *(self._held_out.items if self._held_out else [])])
-        texts = without_rows(texts, rows, "unlabelled texts repeat the dev or test data")
+        texts = _read_texts(data, self._source.model_copy(update={"split": "unlabelled"}), self._task, self._seed)
+        texts = usable_texts(texts, [*dev, *(self._held_out.items if self._held_out else [])], self._seed)
         self._learnt_from.update(texts.items)
         return texts
 
@@ -91,12 +90,12 @@ def read_given(data: Any, task: "Task", source: Source) -> Examples:
     )
 
 
-def _read_texts(data: Any, source: Source) -> Examples:
+def _read_texts(data: Any, source: Source, task: "Task", seed: int) -> Examples:
     """Texts without labels: a file's path, a table, or a list of texts, of pairs or of lists of words."""
     if isinstance(data, (str, os.PathLike)):
-        return read_plain_texts(source.model_copy(update={"files": [os.fspath(data)]}))
+        return read_unlabelled(source.model_copy(update={"files": [os.fspath(data)]}), task.per_token, seed)
     if table := _table_of(data):
-        return read_plain_texts(source.model_copy(update={"table": table}))
+        return read_unlabelled(source.model_copy(update={"table": table}), task.per_token, seed)
     items = []
     for place, item in enumerate(data):
         texts = item.texts if isinstance(item, Example) else item if isinstance(item, (list, tuple)) else [item]
@@ -106,7 +105,7 @@ def _read_texts(data: Any, source: Source) -> Examples:
             items.append(Example(_composed(texts), (), f"text {place}"))
     if not items:
         raise InputError("unlabelled holds no text. Give some, or leave it out.")
-    return Examples(list(dict.fromkeys(items)))
+    return Examples(items)
 
 
 def _with_model_labels(examples: Examples, data: Any, names: list[str]) -> Examples:

@@ -36,12 +36,12 @@ def read_tagged(source: Source) -> Examples:
         complete_columns(table, TAGGED, source.format)
         is_list = [_is_list(table.cell(number, "label")) for number, _ in table.filled()]
         if any(is_span_list(table.cell(number, "label")) for number, _ in table.filled()):
-            sentences = [from_spans(table, number, _as_list(table, number, "label")) for number, _ in table.filled()]
+            sentences = [from_spans(table, number, as_list(table, number, "label")) for number, _ in table.filled()]
         elif sum(is_list) > len(is_list) / 2:
             sentences = [sentence for number, _ in table.filled() if (sentence := _from_lists(table, number)).texts]
         else:
             drop_ranges(table)
-            sentences = [_from_rows(table, numbers) for numbers in _group_rows(table)]
+            sentences = [_from_rows(table, numbers) for numbers in group_rows(table)]
             if "sentence" not in table.columns:
                 _check_breaks(sentences)
             _check_glued_tags(table, source)
@@ -56,7 +56,7 @@ def _is_list(value: Any) -> bool:
 
 
 def _from_lists(table: Table, number: int) -> Example:
-    words, tags = _as_list(table, number, "text"), _as_list(table, number, "label")
+    words, tags = as_list(table, number, "text"), as_list(table, number, "label")
     if len(words) != len(tags):
         raise InputError(
             f"{table.origin(number)}: has {len(words)} words but {len(tags)} tags. Correct the row, or check `task` "
@@ -72,7 +72,8 @@ def _from_lists(table: Table, number: int) -> Example:
     return Example(tuple(_word(table, number, word) for word in words), labels, table.origin(number))
 
 
-def _as_list(table: Table, number: int, key: str) -> list[Any]:
+def as_list(table: Table, number: int, key: str) -> list[Any]:
+    """A cell's items: it holds a list, a printed list, or text with spaces between them."""
     if isinstance(value := table.cell(number, key), list):
         return value
     text = table.text(number, key)
@@ -93,7 +94,8 @@ def _word(table: Table, number: int, value: Any) -> str:
     return value if isinstance(value, str) and value.isspace() else table.clean(number, "text", value)
 
 
-def _group_rows(table: Table) -> Iterator[list[int]]:
+def group_rows(table: Table) -> Iterator[list[int]]:
+    """The row numbers of each sentence, in a table with a word per row."""
     numbers: list[int] = []
     current = None
     for number, row in enumerate(table.rows, 1):

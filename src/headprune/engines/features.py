@@ -61,7 +61,9 @@ def masked_answers(
     rows = np.arange(len(game.corpus)) if rows is None else rows
     alike = defaultdict(list)
     for place, mask in enumerate(masks):
-        alike[None if mask.neurons is None else mask.neurons.tobytes(), mask.label_piece].append(place)
+        alike[None if mask.neurons is None else mask.neurons.tobytes(), mask.label_piece, id(mask.weights)].append(
+            place
+        )
     answers: dict[int, dict[int, np.ndarray]] = {}
     for places in alike.values():
         answers |= dict(zip(places, _answers(game, [masks[place] for place in places], rows), strict=True))
@@ -81,20 +83,27 @@ def _answers(game: ModelGame, masks: list[Mask], rows: np.ndarray) -> list[dict[
         return found
 
     first = masks[0]
-    found = _read_positions(game.with_label_piece(first.label_piece), gates, first.neurons, rows, labels, bool(changes))
+    found = _read_positions(
+        game.with_label_piece(first.label_piece),
+        gates,
+        first if first.weights or first.neurons is not None else None,
+        rows,
+        labels,
+        bool(changes),
+    )
     by_place = dict(zip(np.argsort(variants, kind="stable").tolist(), found, strict=True))
     return [{row: ids.numpy() for row, ids in by_place[place].items()} for place in range(len(masks))]
 
 
 def _read_positions(
-    game: ModelGame, gates: np.ndarray, neurons: np.ndarray | None, rows: np.ndarray, read: _Read, with_features: bool
+    game: ModelGame, gates: np.ndarray, beyond_heads: Mask | None, rows: np.ndarray, read: _Read, with_features: bool
 ) -> list[dict[int, Tensor]]:
     """Each tensor that `read` gives, variant after variant, on the CPU and split by row."""
-    forward = _forward(game, gates, neurons)
+    forward = _forward(game, gates, beyond_heads)
 
     def run(batch: np.ndarray) -> list[Tensor]:
         positions = game.corpus.positions(rows[batch], game.device)
-        model, tensors = game.model if neurons is not None else game.engine.model, []
+        model, tensors = game.model if beyond_heads else game.engine.model, []
         with torch.no_grad(), ExitStack() as hooks:
             seen = hooks.enter_context(output_features(model)) if with_features else []
             for variant, logits in enumerate(forward(rows[batch], positions)):
@@ -113,19 +122,21 @@ def _read_positions(
 
 
 def _forward(
-    game: ModelGame, gates: np.ndarray, neurons: np.ndarray | None
+    game: ModelGame, gates: np.ndarray, beyond_heads: Mask | None
 ) -> Callable[[np.ndarray, Positions], Iterator[Tensor]]:
-    if neurons is None:
+    """`beyond_heads` is a mask with neuron gates or tuned weights, which only the stock forward pass can take."""
+    if beyond_heads is None:
         return lambda rows, positions: game.variants(rows, positions, gates)
-    heads, scales = (torch.tensor(each, dtype=torch.float32, device=game.device) for each in (gates, neurons))
+    heads = torch.tensor(gates, dtype=torch.float32, device=game.device)
+    neurons = None if beyond_heads.neurons is None else torch.tensor(beyond_heads.neurons).to(heads)
 
-    def with_neuron_gates(rows: np.ndarray, positions: Positions) -> Iterator[Tensor]:
+    def stock_forward(rows: np.ndarray, positions: Positions) -> Iterator[Tensor]:
         for variant in heads:
-            with gated(game.model, variant, scales):
+            with gated(game.model, variant, neurons, weights=beyond_heads.weights):
                 logits = game.corpus.logits_at(game.model, rows, positions)
             yield logits
 
-    return with_neuron_gates
+    return stock_forward
 
 
 def gaps(

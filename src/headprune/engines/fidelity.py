@@ -24,12 +24,13 @@ def packed_fault(model: PreTrainedModel, corpus: Corpus) -> str | None:
 
     A hook may act on some inputs only, so agreement on a few examples is not enough: the parts must be stock too.
     """
-    if fault := _foreign_part(model):
+    if fault := foreign_part(model):
         return fault
     return None if _agrees(model, corpus) else "the layers compute something else than their weights say"
 
 
-def _foreign_part(model: PreTrainedModel) -> str | None:
+def foreign_part(model: PreTrainedModel) -> str | None:
+    """The first part that has a hook or is not a stock module, in words."""
     for name, module in model.named_modules():
         kind, place = type(module), name or "the model"
         homes = [str(getattr(hook, "__module__", "")) for hook in acting_hooks(module)]
@@ -44,7 +45,7 @@ def _foreign_part(model: PreTrainedModel) -> str | None:
 def check_plain(model: PreTrainedModel) -> None:
     """Refuses a model whose heads and neurons cannot be cut out of its weights."""
     layer_parts(model.config)
-    if fault := _foreign_part(model):
+    if fault := foreign_part(model):
         raise InputError(
             f"Heads and neurons cannot be removed, because {fault}. Remove hooks, merge adapters with "
             "merge_and_unload(), and quantise afterwards."

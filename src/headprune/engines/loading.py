@@ -25,10 +25,10 @@ class GameMaker:
     def __init__(self, checkpoint: Path, task: str, precision: Precision, compute: Compute, **head: Any) -> None:
         """`head` holds the options of `load_model` for a task head that is not in the checkpoint yet."""
         devices = pick_devices(compute.device, _gpus_to_hold(compute), may_share=compute.gpus > 0)
-        self._dtype, self._compute = pick_dtype(precision, devices[0]), compute
-        log.info("Running on %s in %s.", ", ".join(map(str, devices)), str(self._dtype).removeprefix("torch."))
+        self.dtype, self._compute = pick_dtype(precision, devices[0]), compute
+        log.info("Running on %s in %s.", ", ".join(map(str, devices)), str(self.dtype).removeprefix("torch."))
         # A generating model may be too large to hold in two precisions.
-        dtype = self._dtype if TASKS[task].generates else torch.float32
+        dtype = self.dtype if TASKS[task].generates else torch.float32
         placement = _placement(devices, compute.device_map)
         self.model = load_model(checkpoint, task, dtype=dtype, placement=placement, **head).requires_grad_(False)
         self.tokenizer = load_tokenizer(checkpoint)
@@ -38,7 +38,7 @@ class GameMaker:
         return game_of(
             self.model,
             corpus,
-            self._dtype,
+            self.dtype,
             self._compute.batch_tokens,
             checkpointing=self._compute.gradient_checkpointing,
         )

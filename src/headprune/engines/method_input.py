@@ -1,6 +1,7 @@
 """What every method's function takes, and what one that fits a mask returns."""
 
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -21,6 +22,8 @@ class MethodInput:
     """The scores that its row starts from."""
     mask: Mask | None = None
     """The mask that its row builds on."""
+    state: Path | None = None
+    """Where long work keeps its progress. The name must change with the model and the examples."""
 
 
 @dataclass(frozen=True)

@@ -11,6 +11,7 @@ from headprune.artifacts.records import (
     POOLED,
     SOURCE,
     UNCOMPARED,
+    Agreement,
     Choice,
     DevAnswers,
     DevScore,
@@ -82,33 +83,85 @@ def choose(
     options = sorted(
         compare.tallies, key=lambda option: (METHODS[method_of(option)].complexity, budgets.get(option, 1))
     )
+    faster = [option for option in options if option in budgets or option == "int8"]
+    agreement = {option: found for each in answers for option, found in each.agreement.items()}
     optimism = {option: _optimism(option, compare) for option in options}
     most_accurate = unpruned
     for option in sorted(options, key=lambda option: -len(compare.tallies[option])):
-        if option in budgets or option == unpruned:
+        if option in faster or option == unpruned:
             continue
         handicap = optimism[option] - optimism[most_accurate]
         is_a_gain = compare.gain(option, unpruned, ONE_ERROR)["ci_low"] > optimism[option]
         is_ahead = compare.gain(option, most_accurate, ONE_ERROR)["delta"] > handicap
         if is_a_gain and is_ahead and compare.highest_loss(option, most_accurate) + handicap < margin:
             most_accurate = option
-    losses = {option: compare.highest_loss(option, most_accurate) - optimism[most_accurate] for option in budgets}
-    chosen = most_accurate
-    # Stopping at the first failure keeps a long list of budgets from passing one by luck.
-    for option in sorted(budgets, key=budgets.__getitem__, reverse=True):
-        if losses[option] >= margin or (chosen in budgets and compare.highest_loss(option, chosen) >= margin):
-            break
-        chosen = option
+    losses = {option: compare.highest_loss(option, most_accurate) - optimism[most_accurate] for option in faster}
+    # Agreement on many raw texts can show what a few labels cannot, but never overrules a loss that they do show.
+    for option, found in agreement.items():
+        if not found.missing_labels and compare.gain(option, most_accurate, _ONE_SIDED_95)["delta"] > -margin:
+            losses[option] = min(losses[option], found.highest_loss)
+    chosen = _fastest_within(margin, losses, budgets, agreement) or most_accurate
     common = set.intersection(*(set(by_row) for by_row in compare.tallies.values()))
     scores = {
         option: DevScore(
             score=compare.gain(option, unpruned, alpha, common)["score"] - optimism[option],
             highest_gain=compare.gain(option, unpruned, alpha)["ci_high"] - optimism[option],
             highest_loss=losses.get(option),
+            agreement=agreement.get(option),
         )
         for option in options
     }
     return Choice(chosen=chosen, examples=len(common), options=scores, most_accurate=most_accurate)
+
+
+def choose_without_labels(
+    answers: Sequence[DevAnswers], budgets: dict[str, float], margin: float, transferred: str
+) -> Choice:
+    """The smallest model whose agreement with the original shows a loss of at most `margin`, or else the whole one.
+
+    `transferred` says which mask the language got from the labelled ones, if any.
+    """
+    agreement = {option: found for each in answers for option, found in each.agreement.items()}
+    losses = {option: found.highest_loss for option, found in agreement.items()}
+    whole = "transferred" if transferred in (SOURCE, POOLED) else UNPRUNED.method
+    options = {option: DevScore(highest_loss=losses[option], agreement=agreement[option]) for option in losses}
+    options |= {UNPRUNED.method: DevScore(), whole: DevScore()}
+    # The whole model in int8 has no mask, and so gives up what that gains.
+    rivals = {option: loss for option, loss in losses.items() if option != "int8" or whole == UNPRUNED.method}
+    chosen = _fastest_within(margin, rivals, budgets, agreement) or whole
+    return Choice(chosen=chosen, examples=0, options=options, most_accurate=whole, transferred=transferred)
+
+
+def _fastest_within(
+    margin: float, losses: dict[str, float], budgets: dict[str, float], agreement: dict[str, Agreement]
+) -> str | None:
+    chosen = "int8" if losses.get("int8", 1) < margin else None
+    # Stopping at the first failure keeps a long list of budgets from passing one by luck.
+    for option in sorted(budgets.keys() & losses.keys(), key=budgets.__getitem__, reverse=True):
+        if losses[option] >= margin or (option in agreement and agreement[option].missing_labels):
+            break
+        chosen = option
+    return chosen
+
+
+def highest_loss(answers: DevAnswers, option: str, over: str, metric: str, seed: int) -> float:
+    """The most that `option` may lose against `over`, with 95% confidence."""
+    return _Comparer([answers], metric, seed).highest_loss(option, over)
+
+
+def agreement_of(
+    said: list[np.ndarray], teacher: list[np.ndarray], labels: list[str], metric: str, seed: int
+) -> Agreement:
+    """How a model's label ids for held-out texts agree with its teacher's. It can lose no more than they differ."""
+    gold = [ids[ids != NO_ANSWER].tolist() for ids in teacher]
+    own = {row: ids[due != NO_ANSWER].tolist() for row, (ids, due) in enumerate(zip(said, teacher, strict=True))}
+    predicted = {"student": own, "teacher": dict(enumerate(gold))}
+    answers = DevAnswers(labels=labels, groups=list(range(len(gold))), gold=gold, predicted=predicted)
+    compare = _Comparer([answers], metric, seed)
+    found = compare.gain("student", "teacher", Bootstrap().alpha)
+    low, high = (found["baseline"] + found[bound] for bound in ("ci_low", "ci_high"))
+    loss = compare.highest_loss("student", "teacher")
+    return Agreement(score=found["score"], ci_low=low, ci_high=high, highest_loss=loss, texts=len(gold))
 
 
 def _optimism(option: str, compare: _Comparer) -> float:

@@ -1,7 +1,6 @@
 """The test results of every option, and what a Shapley mask gains beyond the output bias."""
 
 from collections import defaultdict
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -9,31 +8,33 @@ import numpy as np
 import pandas as pd
 
 from headprune.artifacts.outcomes import UNPRUNED, Condition, Outcomes
-from headprune.artifacts.records import NEITHER, UNCOMPARED, Choice
+from headprune.artifacts.records import Choice
 from headprune.config.blocks import Bootstrap
 from headprune.evaluation.significance import holm, summarise
 from headprune.tasks.metrics import NO_ANSWER, entities, tags_of
 
 COLUMNS = ["language", "option", "dev_score", "score", "delta", "ci_low", "ci_high", "p_value", "flops", "chosen"]
 COLUMNS += ["p_holm", "speedup", "size", "unknown_tokens", "dev_examples", "examples", "file", "transferred", "metric"]
-# What an option costs to run, unless its exported model has measured otherwise.
-_UNCHANGED = {"flops": 1.0, "speedup": 1.0, "size": 1.0, "unknown_tokens": np.nan}
+COLUMNS += ["agreement", "agreement_low", "agreement_high", "milliseconds", "megabytes"]
+# What an option costs to run, unless its served file has measured otherwise.
+_UNCHANGED = {"flops": 1.0, "speedup": 1.0, "size": 1.0}
 
 
 @dataclass(frozen=True)
 class Tested:
-    """One language's choice, and its options' answers on the test examples."""
+    """One language's choice, its options' costs and, if it has test examples, their answers."""
 
+    language: str
     choice: Choice
-    outcomes: Outcomes
+    outcomes: Outcomes | None
     costs: dict[str, dict[str, float]]
 
     @classmethod
-    def joined(cls, choice: Choice, parts: list[Outcomes]) -> "Tested":
-        """The first part has the unpruned model's answers. A later one may say what its option costs."""
+    def joined(cls, language: str, choice: Choice, parts: list[Outcomes]) -> "Tested":
+        """A test's first part has the unpruned model's answers. A served file's part says what it costs."""
         predicted = {key: said for part in reversed(parts) for key, said in part.predicted.items()}
         costs = {key.method: part.about["costs"] for part in parts if "costs" in part.about for key in part.predicted}
-        return cls(choice, replace(parts[0], predicted=predicted), costs)
+        return cls(language, choice, replace(parts[0], predicted=predicted) if UNPRUNED in predicted else None, costs)
 
 
 def _compared(outcomes: Outcomes, option: str, over: str = UNPRUNED.method) -> Outcomes:
@@ -42,58 +43,31 @@ def _compared(outcomes: Outcomes, option: str, over: str = UNPRUNED.method) -> O
 
 
 def choice_table(
-    languages: list[Tested],
-    files: dict[str, str],
-    metric: str,
-    settings: Bootstrap,
-    seed: int,
-    unlabelled: Sequence[dict[str, Any]] = (),
+    languages: list[Tested], files: dict[str, str], metric: str, settings: Bootstrap, seed: int
 ) -> pd.DataFrame:
     """`files` has each option's path, with `{lang}` in it. Holm's correction runs over the chosen options."""
     rows = []
     for each in languages:
-        choice, language = each.choice, each.outcomes.language
+        choice = each.choice
         for option, dev in choice.options.items():
-            (row,) = summarise([_compared(each.outcomes, option)], metric, settings, seed).to_dict("records")
-            row |= {"option": option, "dev_score": dev.score, "dev_examples": choice.examples}
-            row |= {"chosen": option == choice.chosen, "file": files[option].format(lang=language)}
+            row: dict[Any, Any] = {"language": each.language, "option": option, "metric": metric}
+            if each.outcomes:
+                row |= summarise([_compared(each.outcomes, option)], metric, settings, seed).iloc[0].to_dict()
+            if found := dev.agreement:
+                row |= {"agreement": found.score, "agreement_low": found.ci_low, "agreement_high": found.ci_high}
+            row |= {"dev_score": dev.score, "dev_examples": choice.examples or None, "transferred": choice.transferred}
+            row |= {"chosen": option == choice.chosen, "file": files[option].format(lang=each.language)}
             rows.append(row | _UNCHANGED | each.costs.get(option, {}))
-    table = pd.DataFrame([*(row | {"transferred": ""} for row in rows), *unlabelled]).assign(
-        p_holm=np.nan, metric=metric
-    )
+    table = pd.DataFrame(rows).reindex(columns=COLUMNS).assign(p_holm=np.nan)
     tested = table["chosen"] & table["p_value"].notna()
     table.loc[tested, "p_holm"] = holm(table.loc[tested, "p_value"].to_numpy())
-    return table[COLUMNS]
-
-
-def transferred_rows(
-    language: str,
-    origin: str,
-    outcomes: Outcomes | None,
-    files: dict[str, str],
-    metric: str,
-    settings: Bootstrap,
-    seed: int,
-) -> list[dict[str, Any]]:
-    """The rows of a language without labels. `origin` says which mask it got; without a test they have no figures."""
-    names = [UNPRUNED.method] if origin in (NEITHER, UNCOMPARED) else [UNPRUNED.method, "transferred"]
-    rows = []
-    for option in names:
-        row: dict[Any, Any] = {
-            "language": language,
-            "option": option,
-            "chosen": option == names[-1],
-            "transferred": origin,
-        }
-        if outcomes:
-            row = summarise([_compared(outcomes, option)], metric, settings, seed).iloc[0].to_dict() | row
-        rows.append(row | _UNCHANGED | {"file": files[option].format(lang=language)})
-    return rows
+    return table
 
 
 def beyond_bias_table(languages: list[Tested], metric: str, settings: Bootstrap, seed: int) -> pd.DataFrame:
     """The Shapley mask with a refitted output bias, against the unpruned model with its own."""
-    pairs = [_compared(each.outcomes, "shapley_output_bias", over="output_bias") for each in languages]
+    labelled = [each.outcomes for each in languages if each.outcomes and not each.choice.transferred]
+    pairs = [_compared(outcomes, "shapley_output_bias", over="output_bias") for outcomes in labelled]
     return summarise(pairs, metric, settings, seed).drop(columns=["method", "pruned", "mask_language"])
 
 
@@ -101,6 +75,8 @@ def label_table(languages: list[Tested], metric: str) -> pd.DataFrame:
     """F1 and recall on each label or entity type of the test data, for the original model and the chosen option."""
     rows = []
     for each in languages:
+        if not each.outcomes:
+            continue
         outcomes = _compared(each.outcomes, each.choice.chosen)
         due, *answers = (_marks(ids, outcomes.labels, metric) for ids in (outcomes.gold, *outcomes.predicted.values()))
         for label in sorted(due):

@@ -84,9 +84,12 @@ def holm(p_values: np.ndarray) -> np.ndarray:
 
 def summarise(all_outcomes: Iterable[Outcomes], metric: str, settings: Bootstrap, seed: int) -> pd.DataFrame:
     """A row for each language and mask. `p_holm` corrects for all the rows of a method."""
-    table = pd.DataFrame([row for outcomes in all_outcomes for row in _compare(outcomes, metric, settings, seed)])
-    table["p_holm"] = table.groupby("method")["p_value"].transform(lambda column: holm(column.to_numpy()))
+    rows = [row for outcomes in all_outcomes for row in _compare(outcomes, metric, settings, seed)]
     columns = [*SUMMARY_COLUMNS, "p_holm", "examples", "mask_language"]
+    if not rows:
+        return pd.DataFrame(columns=[*columns, "metric"])
+    table = pd.DataFrame(rows)
+    table["p_holm"] = table.groupby("method")["p_value"].transform(lambda column: holm(column.to_numpy()))
     if metric == "bleu":
         columns.append("p_sacrebleu")
     return table[columns].assign(metric=metric)

@@ -8,7 +8,7 @@ from typing import Any, Literal
 import pandas as pd
 
 from headprune.artifacts.outcomes import UNPRUNED
-from headprune.artifacts.records import NEITHER, SOURCE, UNCOMPARED, Choice
+from headprune.artifacts.records import NEITHER, POOLED, SOURCE, UNCOMPARED, Agreement, Choice, DevScore
 from headprune.artifacts.scores import HeadScores
 from headprune.scoring.methods import METHODS, method_of
 from headprune.tasks.metrics import METRICS, Metric
@@ -17,6 +17,13 @@ SHIP, NO_EVIDENCE, HARMFUL = "Ship this mask", "No evidence of a gain", "Harmful
 GAIN = "A gain"
 KEEP, UNCONFIRMED, UNTESTED = "Keep the model as it is", "Gain not confirmed", "Transferred, not tested"
 SMALLER, TRADE_OFF = "Smaller, with no clear change in score", "Smaller, but scores lower"
+AGREES = "Smaller, and agrees with the original"
+_ORIGINS = {
+    SOURCE: "It has no labels, and gets the source language's mask, which helped left-out languages on average.",
+    POOLED: "It has no labels, and gets the pooled mask, which helped left-out languages on average.",
+    NEITHER: "It has no labels, and no transferred mask clearly helped those that have.",
+    UNCOMPARED: "It has no labels.",
+}
 # In the metric's fractions: a gain of one point is worth knowing about.
 WORTHWHILE = 0.01
 
@@ -78,67 +85,71 @@ def option_title(row: dict[Any, Any]) -> str:
 
 def shipping_verdicts(table: pd.DataFrame, choices: Sequence[Path], alpha: float) -> list[Verdict]:
     """From choices.tsv, and each language's file in choices/."""
-    rows = table[table["chosen"]].to_dict("records")
-    labelled = zip((row for row in rows if not row["transferred"]), choices, strict=True)
-    verdicts = []
-    for row, path in labelled:
-        own = table[table["language"] == row["language"]].to_dict("records")
-        verdicts.append(shipping_verdict({each["option"]: each for each in own}, Choice.load(path), alpha))
-    return verdicts + [transfer_verdict(row, alpha) for row in rows if row["transferred"]]
-
-
-def transfer_verdict(row: dict[Any, Any], alpha: float) -> Verdict:
-    """For a language without labels."""
-    language = row["language"]
-    if row["transferred"] == NEITHER:
-        return Verdict(language, KEEP, "It has no labels, and no transferred mask clearly helped those that have.")
-    if row["transferred"] == UNCOMPARED:
-        return Verdict(language, KEEP, "It has no labels, and the labelled languages are too few to try a mask on.")
-    mask = "the source language's mask" if row["transferred"] == SOURCE else "the pooled mask"
-    origin = f"It has no labels, and gets {mask}, which helped left-out labelled languages on average."
-    if pd.isna(row["score"]):
-        return Verdict(language, UNTESTED, f"{origin} Its file is {row['file']}.")
-    found = _tested_verdict(row, alpha)
-    return replace(found, reason=f"{origin} {found.reason}")
+    by_language = (rows.to_dict("records") for _, rows in table.groupby("language", sort=False))
+    return [
+        shipping_verdict({row["option"]: row for row in rows}, Choice.load(path), alpha)
+        for rows, path in zip(by_language, choices, strict=True)
+    ]
 
 
 def shipping_verdict(rows: dict[str, dict[Any, Any]], choice: Choice, alpha: float) -> Verdict:
     """From one language's rows of choices.tsv, by option. The test confirms the choice or not, and picks no other."""
-    chosen = rows[choice.chosen]
+    chosen, best = rows[choice.chosen], rows[choice.most_accurate or choice.chosen]
+    language, is_tested = chosen["language"], not pd.isna(chosen["score"])
     if choice.chosen == UNPRUNED.method:
-        found = Verdict(chosen["language"], KEEP, f"It scores {100 * chosen['score']:.1f}. {_room_on_dev(choice)}")
-    else:
+        score = f"It scores {100 * chosen['score']:.1f}." if is_tested else ""
+        found = Verdict(language, KEEP, score if choice.transferred else f"{score} {_room_on_dev(choice)}")
+    elif is_tested:
         found = _tested_verdict(chosen, alpha)
-    best = rows[choice.most_accurate or choice.chosen]
-    sentences = [found.reason]
-    if best is not chosen:
+    elif choice.chosen == "transferred":
+        found = Verdict(language, UNTESTED, f"Its file is {chosen['file']}.")
+    else:
+        found = Verdict(language, AGREES, f"{option_title(chosen)}: {_cost(chosen)} Use {chosen['file']}.")
+    sentences = [_ORIGINS.get(choice.transferred, ""), found.reason]
+    if choice.chosen in choice.options and (agreement := choice.options[choice.chosen].agreement):
+        sentences.append(_agreement(agreement))
+    if best is not chosen and not choice.transferred:
         sentences.append(
             f"The most accurate option of the whole size on dev data is {best['option']}, which scores "
             f"{100 * best['score']:.1f} on test data: {best['file']}."
         )
     for option, row in rows.items():
         if method_of(option) == "compact" and row["flops"] < chosen["flops"]:
-            sentences.append(_trade(row, chosen, choice.options[option].highest_loss or 0))
-    return replace(found, reason=" ".join(sentences))
+            sentences.append(_trade(row, chosen, choice.options[option]))
+    return replace(found, reason=" ".join(filter(None, sentences)))
 
 
-def _trade(row: dict[Any, Any], chosen: dict[Any, Any], highest_loss: float) -> str:
-    """Offers a smaller model that was not shown to be within the margin."""
+def _agreement(found: Agreement) -> str:
     return (
-        f"As a trade, {row['file']} gives {row['speedup'] / chosen['speedup']:.1f} times the speed for "
-        f"{100 * (row['score'] - chosen['score']):+.1f} points on test data; on dev data it could lose up to "
-        f"{100 * highest_loss:.1f}."
+        f"On {found.texts} held-out texts, its agreement with the model that it imitates is {100 * found.score:.1f} "
+        f"({100 * found.ci_low:.1f} to {100 * found.ci_high:.1f}). That is not accuracy."
     )
+
+
+def _trade(row: dict[Any, Any], chosen: dict[Any, Any], dev: DevScore) -> str:
+    """Offers a smaller model that was not shown to be within the margin."""
+    if dev.agreement and dev.agreement.missing_labels:
+        return (
+            f"Do not use {row['file']}: its raw text seems to be of another domain, since the model hardly gives "
+            f"{', '.join(dev.agreement.missing_labels)} there. Give text like that which it will serve."
+        )
+    trade = f"As a trade, {row['file']} gives {row['speedup'] / chosen['speedup']:.1f} times that speed"
+    if not pd.isna(row["score"]):
+        trade += f" for {100 * (row['score'] - chosen['score']):+.1f} points on test data"
+    trade += f"; held-out data only shows that it loses under {100 * (dev.highest_loss or 0):.1f}."
+    return f"{trade} {_agreement(dev.agreement)}" if dev.agreement else trade
+
+
+def _cost(row: dict[Any, Any]) -> str:
+    return f"It is {row['speedup']:.1f} times as fast, at {row['size']:.0%} of the size."
 
 
 def _tested_verdict(row: dict[Any, Any], alpha: float) -> Verdict:
     language, option = row["language"], row["option"]
-    is_smaller = method_of(option) == "compact"
+    is_smaller = method_of(option) in ("compact", "int8")
     finding, change = _finding(row, alpha, METRICS[row["metric"]])
     change = f"{option_title(row)}: {change}"
-    cost = "Speed and size stay as they are."
-    if is_smaller:
-        cost = f"It is {row['speedup']:.1f} times as fast, at {row['size']:.0%} of the size."
+    cost = _cost(row) if is_smaller else "Speed and size stay as they are."
     use = f"Use {row['file']}."
     if option == "label_piece":
         use = f"Use {row['file']} with the other label_piece. Set that and run again, for the others to build on it."
@@ -146,7 +157,7 @@ def _tested_verdict(row: dict[Any, Any], alpha: float) -> Verdict:
         return Verdict(language, f"Ship {option}", f"{change} {cost} {use}", "good")
     if finding == "loss":
         if is_smaller:
-            return Verdict(language, TRADE_OFF, f"{change} {cost} {use} For a better score, raise compact.flops.")
+            return Verdict(language, TRADE_OFF, f"{change} {cost} {use} For a better score, lower margin.")
         return Verdict(language, HARMFUL, f"{change} It won on dev data but loses on test data. Do not use it.", "bad")
     if is_smaller:
         return Verdict(language, SMALLER, f"{change} {cost} {use}")
@@ -154,7 +165,7 @@ def _tested_verdict(row: dict[Any, Any], alpha: float) -> Verdict:
 
 
 def _room_on_dev(choice: Choice) -> str:
-    room = max(option.highest_gain for option in choice.options.values())
+    room = max(option.highest_gain or 0 for option in choice.options.values())
     if room < WORTHWHILE:
         return "The held-out dev examples were enough to rule out a gain of a point from any option."
     return (

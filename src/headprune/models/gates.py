@@ -1,9 +1,12 @@
 """Hooks on a stock model that gate its heads, read its features or count its FLOPs."""
 
-from collections.abc import Callable, Iterator, Sequence
+import copy
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import partial
+from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
@@ -21,11 +24,12 @@ def gated(
     gates: torch.Tensor,
     neurons: torch.Tensor | None = None,
     output: tuple[torch.Tensor, torch.Tensor] | None = None,
+    weights: Mapping[str, np.ndarray] | None = None,
 ) -> Iterator[None]:
     """Puts the model under a mask for this thread or task, in place of any that it was under.
 
     `gates` is [layers, heads], `neurons` [layers, neurons], and `output` what to add to the output layer. With
-    a leading axis, each row of the batch has its own. Gradients flow into them.
+    a leading axis, each row of the batch has its own. Gradients flow into them. `weights` replace those of their names.
     """
     projections = output_projections(model)
     with Hooks(rivals=projections[0]) as hooks:
@@ -34,6 +38,9 @@ def gated(
             _scale_inputs(hooks, neuron_projections(model), neurons)
         if output:
             hooks.after(output_layer(model), partial(_change_logits, *output))
+        for name in {key.rpartition(".")[0] for key in weights or ()}:
+            module = model.get_submodule(name)
+            hooks.instead(module, partial(_run_instead, _with_weights(module, name, weights or {})))
         if model.training and model.is_gradient_checkpointing:
             # On a GPU, autograd's own threads would recompute the layers, and without the gates.
             hooks.enter_context(torch.autograd.set_multithreading_enabled(False))
@@ -47,6 +54,19 @@ def output_features(model: PreTrainedModel) -> Iterator[list[torch.Tensor]]:
     with Hooks() as hooks:
         hooks.before(output_layer(model), lambda _, inputs: seen.append(inputs[0]))
         yield seen
+
+
+def _with_weights(module: nn.Module, name: str, weights: Mapping[str, np.ndarray]) -> nn.Module:
+    other = copy.copy(module)
+    other._parameters = {
+        key: own if own is None else nn.Parameter(torch.tensor(weights[f"{name}.{key}"]).to(own), requires_grad=False)
+        for key, own in module._parameters.items()
+    }
+    return other
+
+
+def _run_instead(other: nn.Module, _: Any, *inputs: Any) -> Any:
+    return type(other).forward(other, *inputs)
 
 
 def _change_logits(

@@ -56,6 +56,8 @@ def fold_mask(model: PreTrainedModel, mask: MaskLike) -> None:
     """Scale each projection's columns by their gates, and add the output layer's change. The shape and speed stay."""
     (found,) = checked_masks(model, [mask])
     with torch.no_grad():
+        for name, weight in (found.weights or {}).items() if isinstance(found, Mask) else ():
+            model.get_parameter(name).copy_(torch.tensor(weight))
         _scale_columns(output_projections(model), _head_gates(model, found))
         if isinstance(found, Mask) and found.neurons is not None:
             _scale_columns(neuron_projections(model), torch.from_numpy(found.neurons))
@@ -112,7 +114,10 @@ def _applied(model: PreTrainedModel, masks: list[Mask | torch.Tensor], per_row: 
     if any(isinstance(mask, Mask) and mask.output for mask in masks):
         weights, biases = zip(*(output_change(model, mask) for mask in masks), strict=True)
         output = joined(weights), joined(biases)
-    return gated(model, joined([_head_gates(model, mask) for mask in masks]), neurons, output)
+    tuned = next((mask.weights for mask in masks if isinstance(mask, Mask) and mask.weights), None)
+    if tuned and per_row:
+        raise InputError("A fine-tuned option cannot share a batch with other masks. Use apply_mask for its rows.")
+    return gated(model, joined([_head_gates(model, mask) for mask in masks]), neurons, output, tuned)
 
 
 def _head_gates(model: PreTrainedModel, mask: Mask | torch.Tensor) -> torch.Tensor:
@@ -146,6 +151,13 @@ def _check_parts(model: PreTrainedModel, name: str, mask: Mask) -> None:
         shapes.append((mask.output.bias.shape, (layer.out_features,)))
         if mask.output.weight is not None:
             shapes.append((mask.output.weight.shape, tuple(layer.weight.shape)))
+    own = dict(model.named_parameters()) if mask.weights else {}
+    for key, weight in (mask.weights or {}).items():
+        if key not in own:
+            raise InputError(
+                f"{name} tunes {key}, which this model lacks. Load it with its task head, and merge adapters."
+            )
+        shapes.append((weight.shape, tuple(own[key].shape)))
     for found, due in shapes:
         if found != due:
             raise InputError(f"{name}: has numbers of the shape {found} where {due} are due. Use a file from masks/.")

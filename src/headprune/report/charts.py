@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.collections import QuadMesh
+from matplotlib.ticker import MaxNLocator
 
 from headprune.report.plotting import panels, save_figure
 from headprune.scoring.methods import METHODS, method_of
@@ -37,11 +38,12 @@ def plot_gains(summary: pd.DataFrame, metric: Metric, svg: Path) -> None:
 
 def plot_shipping(choices: pd.DataFrame, metric: Metric, svg: Path) -> None:
     """All languages in one plot: what each option gains, against how fast it runs. The chosen ones are named."""
-    rows = choices.dropna(subset="score").assign(method=lambda table: table["option"].map(method_of))
+    choices, title = _with_scores(choices, metric)
+    rows = choices.assign(method=lambda table: table["option"].map(method_of))
     rows = rows.assign(**{name: metric.scale * rows[name] for name in ("delta", "ci_low", "ci_high")})
     # Options that run the whole model are all at 1×, so their languages are spread a little to each side.
     codes, languages = pd.factorize(rows["language"])
-    rows["place"] = rows["speedup"] + (rows["flops"] == 1) * 0.2 * ((codes + 0.5) / len(languages) - 0.5)
+    rows["place"] = rows["speedup"] + (rows["speedup"] == 1) * 0.2 * ((codes + 0.5) / len(languages) - 0.5)
     figure, (axes,) = panels(1, 1, (4.2, 3.2))
     axes.axhline(0, color="black", linewidth=0.6, linestyle=":")
     others, chosen = rows[~rows["chosen"]], rows[rows["chosen"]]
@@ -61,7 +63,7 @@ def plot_shipping(choices: pd.DataFrame, metric: Metric, svg: Path) -> None:
     axes.set(
         xlim=(0.7, max(1.3, 1.15 * rows["speedup"].max())),
         xlabel="Speed, against the whole model",
-        ylabel=_change(metric),
+        ylabel=f"{title} against the original (points)",
     )
     axes.xaxis.set_major_formatter("{x:g}×")
     figure.legend(loc="outside upper center", ncols=3)
@@ -70,14 +72,14 @@ def plot_shipping(choices: pd.DataFrame, metric: Metric, svg: Path) -> None:
 
 def plot_choices(choices: pd.DataFrame, metric: Metric, svg: Path) -> None:
     """Each option's score against its speed. Options that share the whole model stand side by side at 1×."""
-    choices = choices.dropna(subset="score")
+    choices, title = _with_scores(choices, metric)
     figure, all_axes = panels(choices["language"].nunique(), 4, (2.4, 2.0))
     marks = {}
     for axes, (language, rows) in zip(all_axes, choices.groupby("language", sort=False), strict=True):
         rows = rows.assign(method=rows["option"].map(method_of), baseline=rows["score"] - rows["delta"])
-        is_whole = rows["method"] != "compact"
+        is_whole = rows["speedup"] == 1
         rows["place"] = rows["speedup"] + 0.07 * (is_whole.cumsum() - (is_whole.sum() + 1) / 2).where(is_whole, 0)
-        curve = rows[~is_whole].sort_values("flops")
+        curve = rows[rows["method"] == "compact"].sort_values("flops")
         axes.plot(curve["place"], metric.scale * curve["score"], color=METHODS["compact"].colour, linewidth=0.8)
         axes.axhline(metric.scale * rows["baseline"].iloc[0], color="black", linewidth=0.6, linestyle=":")
         for row in rows.to_dict("records"):
@@ -87,12 +89,20 @@ def plot_choices(choices: pd.DataFrame, metric: Metric, svg: Path) -> None:
             (marks[method.title],) = axes.plot(*point, "o", markersize=4, color=method.colour)
             if row["chosen"]:
                 (chosen,) = axes.plot(*point, "o", markersize=10, color="black", fillstyle="none")
-        axes.set_xticks(range(1, 2 + int(rows["speedup"].max())), [])
+        axes.xaxis.set_major_locator(MaxNLocator(5, integer=True, min_n_ticks=1))
         axes.xaxis.set_major_formatter("{x:g}×")
         axes.margins(0.12)
-        axes.set(title=language, xlabel="Speed", ylabel=f"Test {metric.title}")
+        axes.set(title=language, xlabel="Speed", ylabel=title)
     figure.legend([*marks.values(), chosen], [*marks, "Chosen on dev"], loc="outside upper center", ncols=4)
     save_figure(figure, svg)
+
+
+def _with_scores(choices: pd.DataFrame, metric: Metric) -> tuple[pd.DataFrame, str]:
+    """The rows that have a test score, and an axis title. In a study without a test, agreement takes its place."""
+    if choices["score"].notna().any():
+        return choices.dropna(subset="score"), f"Test {metric.title}"
+    score, low, high = (choices[f"agreement{end}"].fillna(1) for end in ("", "_low", "_high"))
+    return choices.assign(score=score, delta=score - 1, ci_low=low - 1, ci_high=high - 1), "Agreement"
 
 
 def plot_curves(curves: pd.DataFrame, metric: Metric, svg: Path) -> None:

@@ -45,10 +45,10 @@ _TEMPLATES = Environment(
 class Results:
     summary: Path
     card: Path
-    diagnostics: list[Path]
-    scores: list[Path]
+    diagnostics: Sequence[Path]
+    scores: Sequence[Path]
     """Method after method, in the study's order of languages."""
-    outcomes: list[Path]
+    outcomes: Sequence[Path]
     choices: Sequence[Path]
     """An encoder's, for each language."""
     parts: list[Path]
@@ -75,7 +75,7 @@ def report_page(study: Study, results: Results, versions: dict[str, str]) -> str
         option_title=option_title,
         diagnostics=diagnostics,
         gains=compared.to_dict("records"),
-        targeted=score_table(compared, alpha, metric),
+        targeted=score_table(compared, alpha, metric) if study.methods else None,
         zero_shot=score_table(tables["zero_shot"], alpha, metric) if "zero_shot" in tables else None,
         tables={name: table.to_dict("records") for name, table in tables.items()},
         figures=figures,
@@ -90,6 +90,8 @@ def report_page(study: Study, results: Results, versions: dict[str, str]) -> str
 
 def _metric_of(study: Study, summary: pd.DataFrame, path: Path) -> Metric:
     """The summary's own metric, once it is clear that the summary is this study's."""
+    if not study.methods:
+        return METRICS[study.metric]
     found, cure = set(summary.get("metric", [])), "Delete it, and run again."
     if found != {study.metric}:
         raise InputError(f"{path} holds {', '.join(found) or 'an unnamed metric'}, and not {study.metric}. {cure}")

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
-from headprune.config.blocks import Compact, Shapley, TunedGates
+from headprune.config.blocks import Compact, DevFinetune, Shapley, TunedGates
 from headprune.config.data import Section
 from headprune.config.experiments import SoftMask
 from headprune.tasks import TASKS, tasks_for
@@ -75,6 +75,7 @@ METHODS = {
     "lrp": Method("LRP", "#cc79a7", "ranking", "scoring.lrp:lrp", tasks=tasks_for("encoder", "encoder-decoder")),
     "l0": Method("L0 gates", "#000000", "ranking", "scoring.baselines:l0"),
     "compact": Method("Compact model", "#d55e00", tasks=tasks_for("encoder"), settings=Compact, complexity=0),
+    "int8": Method("Whole model in int8", "#666666", complexity=0.5),
     "unpruned": Method("Unpruned", "#000000", complexity=1),
     "label_piece": replace(
         _option("Other label_piece", "#f0e442", "refits:label_piece", 2),
@@ -84,11 +85,18 @@ METHODS = {
     "shapley_output_bias": _option("Shapley and output bias", "#56b4e9", "refits:output_bias", 5, builds_on="shapley"),
     "tuned_gates": _option("Tuned gates", "#cc79a7", "tuned_gates:tuned_gates", 6, settings=TunedGates),
     "output_layer": _option("Output layer", "#009e73", "refits:whole_output_layer", 7),
+    "finetune": _option(
+        "Fine-tuned on dev",
+        "#7f3c8d",
+        "dev_finetuning:dev_finetune",
+        8,
+        settings=DevFinetune,
+        settings_key="dev_finetune",
+    ),
     "soft": _soft_mask("Soft mask", "soft_mask", starts_from="lahis"),
     "soft_random": _soft_mask("Random gates", "random_soft_mask"),
     "transferred": Method("Transferred mask", "#0072b2"),
     "monte_carlo": Method("Plain Monte Carlo", "#009e73"),
-    "finetune": Method("Fine-tuned on dev", complexity=8),
     "shapley_size": Method("Shapley, unsigned"),
     "suppress": Method("Source's heads suppressed"),
     "suppress_random": Method("Random heads suppressed"),

@@ -17,6 +17,7 @@ from headprune.data.trees import read_trees
 from headprune.engines.loading import GameMaker, game_of
 from headprune.errors import InputError
 from headprune.evaluation.diagnostics import coverage, unknown_text
+from headprune.evaluation.served import with_blank_labels
 from headprune.models.anatomy import layout_of
 from headprune.models.corpus import Corpus
 from headprune.models.devices import pick_dtype
@@ -24,7 +25,15 @@ from headprune.models.families import check_relevance_rules, layer_parts
 from headprune.models.fetching import gather_model
 from headprune.models.vetting import vet
 from headprune.tasks.text_metrics import check_identifiable
-from headprune.workflow.data_steps import Sample, name_labels, read_train, sample_dev, sample_questions, sample_test
+from headprune.workflow.data_steps import (
+    Sample,
+    name_labels,
+    read_train,
+    sample_dev,
+    sample_questions,
+    sample_test,
+    sample_text,
+)
 from headprune.workflow.forecast import Sizes, job_seconds, main_jobs
 from headprune.workflow.plan import Plan
 from headprune.workflow.terminal import stray_notice
@@ -66,7 +75,18 @@ def check_study(plan: Plan) -> list[str]:
                     ),
                 )
             else:
-                print(f"\n{language}: has no test data of its own, so it gets a transferred mask and no test.")
+                print(f"\n{language}: has no test data of its own, so it is not tested.")
+        except InputError as error:
+            problems.append(str(error))
+    for language in [each for purpose, each in plan.sources if purpose == "unlabelled"]:
+        try:
+            sample = sample_text(
+                plan.sources["unlabelled", language], plan.held_out_sources(language), study.task, study.seed
+            )
+            print(f"\n{language} raw text: {sample.read} read, {len(sample.used.items)} used")
+            print("".join(f"  Notice: {notice}\n" for notice in sample.used.notices), end="")
+            blank = with_blank_labels(sample.used.items[:512], labels[0], study.task_row.per_token)
+            corpora["unlabelled", language] = Corpus(loaded.model, loaded.tokenizer, blank, study.encoding(language))
         except InputError as error:
             problems.append(str(error))
     for language in study.roles.trees if study.roles else []:
@@ -154,7 +174,7 @@ def _describe(title: str, sample: Sample, corpus: Corpus) -> None:
 
 
 def _print_time(study: Study, model: PreTrainedModel, corpora: dict[tuple[str, str], Corpus]) -> None:
-    sample = corpora["dev", study.languages[0]]
+    sample = next(corpus for (split, _), corpus in corpora.items() if split in ("dev", "unlabelled"))
 
     def seconds_per_token(precision: Precision) -> float:
         dtype = model.dtype if study.generates else pick_dtype(precision, model.device)
@@ -168,17 +188,17 @@ def _print_time(study: Study, model: PreTrainedModel, corpora: dict[tuple[str, s
 
     dev_rate, test_rate = seconds_per_token(study.shapley.precision), seconds_per_token(study.test_precision)
     train = corpora.get(("train", study.source_language), sample)
-    once, each = main_jobs(study)
     minutes = 0.0
-    for language in study.languages:
-        dev = corpora["dev", language]
+    for language in [None, *study.languages, *study.unlabelled_languages]:
+        own = {split: corpus for (split, each), corpus in corpora.items() if each == language}
+        dev = own.get("dev") or own.get("unlabelled") or sample
         sizes = Sizes(
             heads=layout_of(model).size,
             dev_examples=len(dev),
             dev_seconds=dev.lengths.mean() * dev_rate,
-            test_seconds=corpora["test", language].lengths.sum() * test_rate,
+            test_seconds=own["test"].lengths.sum() * test_rate if "test" in own else 0,
             train_seconds=train.lengths.mean() * dev_rate,
+            has_text="unlabelled" in own,
         )
-        rules = [*once, *each] if language == study.languages[0] else each
-        minutes += sum(job_seconds(rule, study, sizes) for rule in rules) / 60
+        minutes += sum(job_seconds(rule, study, sizes) for rule in main_jobs(study, language, sizes.has_text)) / 60
     print(f"\nEstimated time on this machine: about {max(1, round(minutes))} min, without optional analyses.")

@@ -11,6 +11,7 @@ from headprune.config.data import Source
 from headprune.data.labels import label_names, match_labels
 from headprune.data.repeats import Match, repeated_rows, without_rows
 from headprune.data.subsets import capped, carve, dev_subset, split_questions
+from headprune.data.unlabelled import read_unlabelled, usable_texts
 from headprune.errors import InputError, NotFoundError
 from headprune.models.fetching import label_names_of
 from headprune.tasks import QUESTION_ANSWERING, TASKS
@@ -98,6 +99,16 @@ def sample_test(
     rows = repeated_rows(rest.items, train.items if train else [], _match(task))
     reason = "test examples repeat what the model was trained on (--forcerun read_train trains it without them)"
     return Sample(capped(without_rows(rest, rows, reason), size, seed), len(examples.items))
+
+
+def sample_text(source: Source, held_out: Sequence[Source], task: str, seed: int) -> Sample:
+    """A language's raw text, without what repeats its dev or test data."""
+    texts = read_unlabelled(source, TASKS[task].per_token, seed)
+    labelled: list[Example] = []
+    for each in held_out:
+        with suppress(NotFoundError):
+            labelled += TASKS[task].read(each).items
+    return Sample(usable_texts(texts, labelled, seed), len(texts.items))
 
 
 def sample_questions(

@@ -17,6 +17,7 @@ from headprune.compact.model import CompactModel
 from headprune.config.blocks import Encoding
 from headprune.models.anatomy import identity_of, output_layer, usable_positions
 from headprune.models.checkpoints import load_model, load_tokenizer, save_checkpoint
+from headprune.models.locating import read_config
 from headprune.models.masking import fold_mask, output_change
 from headprune.tasks import TASKS
 from headprune.tasks.tagging import word_gap
@@ -29,29 +30,28 @@ _READING = {
 
 @dataclass(frozen=True)
 class Option:
-    """A compact model's folder, or else a checkpoint with any mask."""
+    """A served folder, or else a checkpoint with any mask."""
 
     name: str
     checkpoint: Path
     mask: Mask | None = None
-    compact: Path | None = None
+    served: Path | None = None
 
     @classmethod
     def among(cls, checkpoint: Path, candidates: Sequence[Path], choice: Path | None) -> "Option":
         """The one that `choice` names, or else the only candidate. Each is a file or folder as in `NAME/LANG`."""
-        by_name = {path.parent.name.replace("control", "finetune"): path for path in candidates}
+        by_name = {path.name if path.parent.name == "onnx" else path.parent.name: path for path in candidates}
         name = Choice.load(choice).chosen if choice else next(iter(by_name), "unpruned")
-        path = by_name.get(name)
-        if path is None or name == "finetune":
-            return cls(name, path or checkpoint)
-        return cls(name, checkpoint, compact=path) if path.is_dir() else cls(name, checkpoint, Mask.load(path))
+        if not (path := by_name.get(name)):
+            return cls(name, checkpoint)
+        return cls(name, checkpoint, served=path) if path.is_dir() else cls(name, checkpoint, Mask.load(path))
 
 
 def export_onnx(option: Option, encoding: Encoding, folder: Path) -> None:
     """Writes the served files, without the heads and neurons that the option lacks."""
-    if option.compact:
+    if option.served:
         with atomic(folder) as scratch:
-            copy_served(option.compact, scratch)
+            copy_served(option.served, scratch)
         return
     model = load_model(option.checkpoint, encoding.task)
     mask = option.mask or open_mask(identity_of(model))
@@ -73,13 +73,15 @@ def copy_served(source: Path, target: Path) -> None:
 def export_checkpoint(option: Option, encoding: Encoding, folder: Path) -> None:
     """Writes a model of the whole size that gives the option's logits, its tokenizer and a README.md."""
     mask, task = option.mask, TASKS[encoding.task]
-    if option.compact:
-        small = CompactModel.load(option.compact)
+    if option.served and option.name != "int8":
+        small = CompactModel.load(option.served)
         model, tokenizer = widened(small.model, small.about["layers"]), small.tokenizer
         del model.config.headprune
     else:
         # Gates of 0 and 1 fold into any precision exactly, so a large model can keep its size.
-        is_exact = not mask or (set(mask.gates.flat) <= {0, 1} and mask.neurons is None and not mask.output)
+        is_exact = not mask or (
+            set(mask.gates.flat) <= {0, 1} and mask.neurons is None and not (mask.output or mask.weights)
+        )
         model = load_model(option.checkpoint, encoding.task, dtype="auto" if is_exact else "float32")
         tokenizer = load_tokenizer(option.checkpoint)
     duties = _fold(model, mask) if mask else []
@@ -91,6 +93,8 @@ def export_checkpoint(option: Option, encoding: Encoding, folder: Path) -> None:
     if encoding.max_length and not task.generates:
         tokenizer.model_max_length = min(encoding.max_length, usable_positions(model))
         duties.append(f"Pass `truncation=True`, which cuts a text at {tokenizer.model_max_length} tokens.")
+    if option.served and read_config(option.served)["headprune"]["precision"] == "int8":
+        duties.append(f"Serve the int8 file in `{option.served}`. This checkpoint is the same model before rounding.")
     lines = [f"# {option.name}", "", f"Load this folder with `{task.auto_class}.from_pretrained`."]
     if duties:
         lines += ["", "To get the score that the study reports:", "", *(f"- {duty}" for duty in duties)]

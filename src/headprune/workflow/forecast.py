@@ -24,20 +24,27 @@ class Sizes:
     """For one pass over all the test examples."""
     train_seconds: float = 0.05
     """For one training example's forward pass."""
+    has_text: bool = False
+    """Whether the language has raw text."""
 
 
-def main_jobs(study: Study) -> tuple[list[str], list[str]]:
-    """The rules that a study without optional analyses runs: those that run once, and those for each language."""
-    once = ["fetch_model", "name_labels", "describe_model", "summarise", "write_report"]
-    each = ["sample_dev", "sample_test", "evaluate", "diagnose"]
-    each += ["shapley", "select_mask"] if "shapley" in study.methods else []
-    each += ["score_heads" for method in study.methods if method not in ("shapley", "random", "pooled", "shrunk")]
-    each += [] if study.generates else ["fit_quick_options", "choose", "evaluate_options"]
-    each += ["fit_mask"] * len(study.trained_options) + ["leave_out"] * bool(study.unlabelled_languages)
+def main_jobs(study: Study, language: str | None, has_text: bool = False) -> list[str]:
+    """The rules that a study without optional analyses runs for a language, or for None those that it runs once."""
+    has_int8 = study.int8 and not study.generates
+    if language is None:
+        rules = ["fetch_model", "name_labels", "describe_model", "summarise", "write_report"]
+        rules += ["export_whole"] * bool(study.compact or has_int8) + ["export_int8"] * has_int8
+        return rules + ["finetune"] * bool(study.finetune)
+    served = ["judge_int8", "evaluate_served"] * has_int8
     if study.compact:
-        once.append("export_whole")
-        each += ["fit_compact", "evaluate_compact", "export_compact"] * len(set(study.compact.flops))
-    return once + ["finetune"] * bool(study.finetune), each
+        served += ["fit_compact", "evaluate_served", "export_compact"] * len(set(study.compact.flops or [1]))
+    if language not in study.languages:
+        return served * has_text
+    rules = ["sample_dev", "sample_test", "evaluate", "diagnose"]
+    rules += ["shapley", "select_mask"] if "shapley" in study.methods else []
+    rules += ["score_heads" for method in study.methods if method not in ("shapley", "random", "pooled", "shrunk")]
+    rules += [] if study.generates else ["fit_quick_options", "choose", "evaluate_options"]
+    return rules + ["fit_mask"] * len(study.trained_options) + ["leave_out"] * study.transfers + served
 
 
 def job_seconds(rule: str, study: Study, sizes: Sizes) -> float:
@@ -51,6 +58,9 @@ def job_seconds(rule: str, study: Study, sizes: Sizes) -> float:
         "evaluate": (1 + 0.85 * len(study.methods)) * sizes.test_seconds,
         "export_whole": _EXPORT_SECONDS,
         "export_onnx": _EXPORT_SECONDS,
+        "export_int8": _EXPORT_SECONDS,
+        "judge_int8": dev_pass,
+        "evaluate_served": sizes.test_seconds / 3,
     }
     work["evaluate"] *= _GENERATING if study.task_row.prompt_fields else 1
     for name in ("shapley", "reseed_shapley", "monte_carlo", "shapley_shard"):
@@ -59,17 +69,18 @@ def job_seconds(rule: str, study: Study, sizes: Sizes) -> float:
     for name, block in (("finetune", study.finetune), ("train_l0", study.l0), ("train_control", control)):
         if block:
             work[name] = _TRAINING_STEP * block.steps * block.batch_size * sizes.train_seconds
-    work["score_control"] = work["train_control"]
-    if gates := study.settings_of("tuned_gates"):
-        work["fit_mask"] = _WITH_BACKWARD * 8 * gates.steps * sizes.dev_seconds
-        work["evaluate_options"] = sizes.test_seconds
+    passes = [_WITH_BACKWARD * 8 * gates.steps] if (gates := study.settings_of("tuned_gates")) else []
+    passes += [_TRAINING_STEP * 16 * study.dev_finetune.steps] if study.dev_finetune else []
+    if passes:
+        work["fit_mask"] = sum(passes) / len(passes) * sizes.dev_seconds
+        work["evaluate_options"] = len(passes) * sizes.test_seconds
     if study.compact:
-        steps, batch_size = study.compact.schedule(has_text=False)
-        share = sum(study.compact.flops) / len(study.compact.flops)
-        # The model shrinks early, and is at its budget for most of the steps.
-        passes = _TRAINING_STEP * steps * batch_size * (0.25 + 0.75 * share)
-        work["fit_compact"] = passes * sizes.dev_seconds + _EXPORT_SECONDS
-        work["evaluate_compact"] = share * sizes.test_seconds
+        steps, batch_size = study.compact.schedule(sizes.has_text)
+        budgets = study.compact.flops or study.compact.budgets[:1]
+        # The model shrinks early, and is at its budget for most of the steps. The teacher reads half as many texts.
+        share = 0.15 + 0.75 * sum(budgets) / len(budgets)
+        examples = steps * batch_size * (_TRAINING_STEP * share + sizes.has_text / 2)
+        work["fit_compact"] = examples * sizes.dev_seconds + _EXPORT_SECONDS
     if rule in work or rule in _WITH_THE_MODEL:
         return _START_SECONDS + work.get(rule, 0)
     # A further analysis runs about one more test, and the rest only read tables.

@@ -1,5 +1,6 @@
 """What the rules need to know of a study: paths, inputs, and each job's own settings."""
 
+import math
 import sys
 from functools import cached_property
 from pathlib import Path
@@ -34,8 +35,7 @@ class Plan:
         self.carved_size = study.dev_size if study.data.dev_from_test else None
         self.sources = study_sources(study, self._bases)
         self.shared_sources = shared_sources(self.sources)
-        self.options = Options(study)
-        self.tested_unlabelled = [each for each in study.unlabelled_languages if ("test", each) in self.sources]
+        self.options = Options(study, self.sources)
         # Those that a transferred mask is judged on. The source's own mask has seen its dev examples.
         self.left_out = [each for each in study.languages if each != study.source_language]
         self.curve_methods = [*study.methods, "monte_carlo"] if study.analyses.curve_permutations else study.methods
@@ -64,7 +64,9 @@ class Plan:
         if source.hub and Path(source.hub).is_dir():
             found = sorted(Path(source.hub).rglob("*"))
             files = [path for path in found if not {".git", ".cache"} & set(path.relative_to(source.hub).parts)]
-        return watch([file for file in files if file.is_file()], MEMORY, MAX_BYTES)
+        # Raw text is streamed, and so has no limit.
+        most_bytes = math.inf if purpose == "unlabelled" else MAX_BYTES
+        return watch([file for file in files if file.is_file()], MEMORY, most_bytes)
 
     def data_settings(self, purpose: str, language: str, *keys: str, **extra: Any) -> str:
         """For a job that reads a source."""
@@ -75,6 +77,16 @@ class Plan:
         """For the job that draws the dev subset, and keeps the test's texts out of it."""
         test = {"test": self.sources["test", language], "test_content": self.content("test", language)}
         return self.data_settings("dev", language, "dev_size", "seed", **test)
+
+    def held_out_sources(self, language: str) -> list[Source]:
+        """The language's dev and test data, as far as it has them."""
+        return [self.sources[split, language] for split in ("dev", "test") if (split, language) in self.sources]
+
+    def text_settings(self, language: str) -> str:
+        """For the job that takes raw text, and keeps the labelled texts out of it."""
+        contents = [self.content(split, language) for split in ("dev", "test")]
+        held_out = {"held_out": self.held_out_sources(language), "held_out_content": contents}
+        return self.data_settings("unlabelled", language, "seed", **held_out)
 
     def dev_settings(self, stage: str, language: str, *keys: str, task: str | None = None, **extra: Any) -> str:
         """For a job that runs the model on dev data."""
@@ -124,16 +136,20 @@ class Plan:
     def shipped(self, language: str) -> str:
         """The method or option that the targets `export` and `onnx` take, or `chosen`."""
         study = self.study
-        if language in study.unlabelled_languages:
+        if language in study.unlabelled_languages and not self.options.served(language):
             return "transferred"
+        if language in study.unlabelled_languages:
+            return "compact" if study.export == "compact" else "chosen"
         return study.export or (study.main_method if study.generates else "chosen")
 
     def compact_settings(self, budget: str, language: str) -> str:
         """For the job that fits the compact model of that name."""
         study = self.study
-        compact = study.settings_of("compact").model_copy(update={"flops": [self.options.budgets[budget]]})
+        compact = study.settings_of("compact")
+        if compact.flops:
+            compact = compact.model_copy(update={"flops": [self.options.budgets[budget]]})
         source = f"{study.model}, fine-tuned on {study.source_language}" if study.finetune else study.model
-        return self.option_settings(language, compact=compact, source=source)
+        return self.option_settings(language, compact=compact, source=source, metric=study.metric, margin=study.margin)
 
     def of_others(self, pattern: str, language: str) -> list[str]:
         """The files, with `{lang}` in their path inside the results, of all labelled languages but this one."""
@@ -224,10 +240,10 @@ def report_parts(study: Study) -> list[str]:
 
     has_values = "shapley" in study.methods
     wanted = {
-        "figures/gains.svg tables/targeted.tex": True,
+        "figures/gains.svg tables/targeted.tex": study.methods,
         "choices.tsv analyses/by_label.tsv figures/shipping.svg figures/choices.svg": not study.generates,
         "analyses/beyond_bias.tsv": has_values and not study.generates,
-        "figures/maps.svg": count("maps") and study.main_method != "random",
+        "figures/maps.svg": count("maps") and study.methods and study.main_method != "random",
         "figures/correlation.svg": has_values and count("correlation") > 1,
         "analyses/head_types.tsv": has_values and count("head_types") > 1,
         "analyses/zero_shot.tsv tables/zero_shot.tex": count("zero_shot"),

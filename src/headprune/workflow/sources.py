@@ -17,12 +17,15 @@ def study_sources(study: Study, bases: list[Path]) -> Sources:
     splits: list[tuple[Split, str]] = [("train", language) for language in study.training_languages]
     splits += [(split, language) for split in ("dev", "test") for language in study.languages]
     sources: Sources = {(split, language): _examples(study, split, language, bases) for split, language in splits}
-    for language in study.unlabelled_languages:
+    shared = [(each.files, each.subset) for (split, _), each in sources.items() if split == "test"][:1]
+    for language in study.unlabelled_languages if study.data.provides("test") else []:
         with suppress(NotFoundError):
-            source, labelled = _examples(study, "test", language, bases), sources["test", study.languages[0]]
+            source = _examples(study, "test", language, bases)
             # A file that all languages share need not hold this one.
-            if (source.files, source.subset) != (labelled.files, labelled.subset):
+            if (source.files, source.subset) not in shared:
                 sources["test", language] = source
+    if study.data.unlabelled:
+        sources |= _raw_text(study, bases)
     if study.roles:
         sources |= {("trees", language): find_trees(study.roles, language, bases) for language in study.roles.trees}
     if study.lahis and study.lahis.uses_questions():
@@ -31,6 +34,20 @@ def study_sources(study: Study, bases: list[Path]) -> Sources:
             sources["test_questions", language] = find_source(data, "test", language, bases)
             if not data.dev_from_test:
                 sources["dev_questions", language] = find_source(data, "dev", language, bases)
+    return sources
+
+
+def _raw_text(study: Study, bases: list[Path]) -> Sources:
+    """A language may lack it, unless that leaves it with nothing or no language has any."""
+    sources: Sources = {}
+    languages = [*study.languages, *study.unlabelled_languages]
+    for language in languages:
+        try:
+            sources["unlabelled", language] = find_source(study.data, "unlabelled", language, bases)
+        except NotFoundError:
+            has_nothing = language in study.unlabelled_languages and not study.transfers
+            if has_nothing or (language == languages[-1] and not sources):
+                raise
     return sources
 
 

@@ -23,7 +23,7 @@ def final_summary(plan: Plan, workflow: Any) -> str:
     """Of what lies behind this run's targets. Other results on disk may be out of date, and are not shown."""
     rules = {job.rule.name for job in workflow.dag.jobs}
     results, lines = Path(plan.results), [""]
-    if "summarise" in rules:
+    if "summarise" in rules and plan.study.methods:
         lines += _gains(plan, with_bias="tabulate_choices" in rules and bool(plan.options.given))
     if "write_report" in rules:
         lines += _warnings(plan)
@@ -41,9 +41,7 @@ def final_summary(plan: Plan, workflow: Any) -> str:
         "summarise": ("Summary:", "summary.tsv"),
     }
     lines += [f"{title:9}{results / name}" for rule, (title, name) in files.items() if rule in rules]
-    return "\n".join(
-        [*lines, f"Masks:   {results / 'masks'}" if "summarise" in rules else f"Results are in {results}/"]
-    )
+    return "\n".join([*lines, f"Masks:   {results / 'masks'}" if "evaluate" in rules else f"Results are in {results}/"])
 
 
 def stray_notice(plan: Plan) -> list[str]:
@@ -97,7 +95,7 @@ def _what_to_ship(plan: Plan) -> list[str]:
 
     table = read_table(f"{plan.results}/choices.tsv")
     table["file"] = f"{plan.results}/" + table["file"]
-    choices = [Path(plan.results, "choices", f"{language}.json") for language in plan.study.languages]
+    choices = [Path(plan.results, "choices", f"{language}.json") for language in table["language"].unique()]
     verdicts = shipping_verdicts(table, choices, plan.study.bootstrap.alpha)
     return ["What to ship:", *(f"  {each.language}: {each.headline}. {each.reason}" for each in verdicts), ""]
 
@@ -130,7 +128,8 @@ class Status(logging.Handler):
         event, details = getattr(record, "event", None), vars(record)
         if event == "run_info":
             dag, study = self._workflow.dag, self._plan.study
-            self._costs = {dag.jobid(job): job_seconds(job.rule.name, study, Sizes()) for job in dag.needrun_jobs()}
+            sizes = Sizes(has_text=bool(study.data.unlabelled))
+            self._costs = {dag.jobid(job): job_seconds(job.rule.name, study, sizes) for job in dag.needrun_jobs()}
         elif event == "job_info":
             self._running[details["jobid"]] = " ".join([details["rule_name"], *details["wildcards"].values()])
             self._show(self._costs.get(details["jobid"], 1))
