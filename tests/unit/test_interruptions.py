@@ -91,7 +91,7 @@ def test_killed_fine_tuning_resumes_to_the_same_weights(tmp_path, caplog):
 def compact(state, with_text):
     model = tiny.model()
     corpus = tiny.game(model, tiny.examples(24)).corpus
-    # Without a budget there are several stages, of which the first has 24 steps.
+    # Without a budget there are several stages, each of 24 steps.
     *_, small = shrinking_models(model, corpus, with_text, None, Compact(steps=24), 0, torch.float32, state)
     return small.model.state_dict()
 

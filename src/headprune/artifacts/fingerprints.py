@@ -13,7 +13,7 @@ ALGORITHMS = {
     "finetune": 1,
     "scores": 4,
     "masks": 3,
-    "options": 3,
+    "options": 4,
     "evaluation": 4,
     "export": 2,
     "statistics": 3,

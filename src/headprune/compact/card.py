@@ -76,7 +76,8 @@ def write_card(folder: Path, about: dict[str, Any], tokenizer: Any, labels: list
     code = _START + _CLASSIFY
     if "label_piece" in about:
         code = _START + _TAG.format(limit=tokenizer.model_max_length - 1, skip=_SKIPS[about["label_piece"]])
-    page = [f"---\n{yaml.safe_dump(tags)}---", f"# A compact model for {about['task'].replace('_', ' ')}"]
+    kind = "A compact model" if "flops" in about else "An ONNX model"
+    page = [f"---\n{yaml.safe_dump(tags)}---", f"# {kind} for {about['task'].replace('_', ' ')}"]
     page.append("\n".join(f"- **{name}:** {fact}" for name, fact in facts.items()))
     page.append(f"## Serving\n\nIt reads up to {tokenizer.model_max_length} tokens, from its own tokenizer.")
     if tokenizer.is_fast:

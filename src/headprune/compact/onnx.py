@@ -22,7 +22,6 @@ from headprune.models.corpus import Corpus, Positions
 from headprune.models.hooks import private_copy
 
 MODEL_FILE = "model.onnx"
-_BATCH_TOKENS = 512
 _TIMED_BATCH, _TIMED_BATCHES, _TIMED_ROUNDS = 16, 2, 3
 
 
@@ -133,7 +132,8 @@ class Served:
         def read(rows: np.ndarray, positions: Positions) -> Tensor:
             return positions.read(torch.from_numpy(self.logits(corpus.padded(rows, torch.device("cpu")))))
 
-        return corpus.answers(read, _BATCH_TOKENS)
+        # One at a time, since int8 scales its inputs by the whole batch.
+        return corpus.answers(read, batch_tokens=1)
 
 
 def typical_batches(corpus: Corpus) -> list[np.ndarray]:

@@ -18,13 +18,14 @@ from headprune.models.vetting import check_finite
 from headprune.training.finetuning import training_pass
 from headprune.training.loop import Learner
 
-_PRUNING_SHARE_OF_STEPS = 0.4
+# Steps on the large model cost the most, so a long training does not prune for longer.
+_PRUNING_SHARE_OF_STEPS, _MOST_PRUNING_STEPS = 0.4, 280
 _STEPS_PER_REMOVAL = 10
 _WARMUP_STEPS = 20
 _OUTPUT_RATE = 1e-3
 _IMPORTANCE_MEMORY = 0.9
-# A block's normalisation and small operations take about as long as hidden size × this many neurons.
-_BLOCK_OVERHEAD = 1 / 3
+# A block's normalisation and small operations are charged as hidden size × this many neurons.
+_BLOCK_OVERHEAD = 2.0
 
 
 class PruningLearner(Learner):
@@ -54,7 +55,7 @@ class PruningLearner(Learner):
     def aim_at(self, budget: float, steps: int) -> None:
         """Sets the share of the whole layers' FLOPs that is to be left after a training of so many steps."""
         self._start, self._budget, self._steps = self.flops, budget, steps
-        self._pruning_steps = max(1, round(_PRUNING_SHARE_OF_STEPS * steps))
+        self._pruning_steps = min(max(1, round(_PRUNING_SHARE_OF_STEPS * steps)), _MOST_PRUNING_STEPS)
         # A finished training keeps no moments, so a resumed run would not have them either.
         self.optimizer.state.clear()
 
@@ -82,6 +83,8 @@ class PruningLearner(Learner):
         return loss.item()
 
     def after_step(self, finished: int, rows: np.ndarray) -> None:
+        if self._start <= self._budget:
+            return
         if finished > self._pruning_steps or (finished % _STEPS_PER_REMOVAL and finished < self._pruning_steps):
             return
         is_pre_norm = layer_parts(self._model.config).is_pre_norm

@@ -21,8 +21,10 @@ from headprune.training.finetuning import label_loss
 from headprune.training.loop import shuffled_batches, train
 
 # A learning rate times the hidden size. Many texts bear larger steps than a few labelled examples do.
-_RATE_ON_TEXT = 0.115
+RATE_ON_TEXT = 0.115
 _HIDDEN_STATES_WEIGHT = 2.0
+# With these, long texts take no more memory than short ones.
+_MOST_TOKENS_IN_A_BATCH, _MOST_KEPT_BYTES = 4096, 2**30
 
 
 def shrinking_models(
@@ -41,15 +43,17 @@ def shrinking_models(
     to what the texts `spelt` need.
     """
     student = trainable_copy(teacher, names_above_words(teacher))
-    rate = (_RATE_ON_TEXT if has_text else RATE_ON_LABELS) / teacher.config.hidden_size
-    learner = PruningLearner(student, corpus, _Distillation(teacher) if has_text else label_loss, rate, dtype)
+    rate = (RATE_ON_TEXT if has_text else RATE_ON_LABELS) / teacher.config.hidden_size
+    learner = PruningLearner(student, corpus, Distillation(teacher) if has_text else label_loss, rate, dtype)
     steps, batch_size = settings.schedule(has_text)
-    batches = shuffled_batches(corpus.lengths, batch_size, seed)
+    batches = (
+        rows[: max(1, _MOST_TOKENS_IN_A_BATCH // corpus.lengths[rows].max())]
+        for rows in shuffled_batches(corpus.lengths, batch_size, seed)
+    )
     for stage, budget in enumerate(settings.budgets):
-        own_steps = steps // 2 if stage else steps
-        learner.aim_at(budget, own_steps)
+        learner.aim_at(budget, steps)
         own_state = state.with_suffix(f".{stage}.pt") if state else None
-        train(learner, list(islice(batches, own_steps)), learner.rate, seed + stage, own_state)
+        train(learner, list(islice(batches, steps)), learner.rate, seed + stage, own_state)
         model = trainable_copy(student.eval(), names_above_words(student))
         small = CompactModel.of(model, corpus.tokenizer, corpus.encoding, layer_shapes(learner.blocks), spelt)
         small.about["flops"] = learner.flops
@@ -61,18 +65,22 @@ def names_above_words(model: PreTrainedModel) -> list[str]:
     return [name for name, weight in model.named_parameters() if weight is not model.get_input_embeddings().weight]
 
 
-class _Distillation:
+class Distillation:
     """KL(teacher ‖ student) on the labels, plus the cosine distance of their last hidden states."""
 
     def __init__(self, teacher: PreTrainedModel) -> None:
         self._teacher = teacher.eval()
         self._known: dict[int, tuple[Tensor, Tensor]] = {}
+        self._kept_bytes = 0
 
     def __call__(self, student: PreTrainedModel, corpus: Corpus, rows: np.ndarray) -> Tensor:
-        # The teacher reads each text once, when a batch first holds it.
+        # The teacher reads each text once, when a batch first holds it, as far as its outputs can be kept.
+        if self._kept_bytes > _MOST_KEPT_BYTES:
+            self._known, self._kept_bytes = {}, 0
         if new := sorted(set(rows.tolist()) - self._known.keys()):
             with torch.no_grad():
                 logits, states = _outputs(self._teacher, corpus, np.array(new))
+            self._kept_bytes += 2 * states.numel()
             lengths = corpus.lengths[new].tolist()
             logits_by_row = logits.cpu().split(lengths if corpus.task.per_token else 1)
             self._known.update(

@@ -217,7 +217,7 @@ class Compact(Section):
     vocabulary: Literal["script", "all"] = "script"
     """Keep only the tokens that the language's scripts need, or every token."""
     steps: int | None = Field(default=None, ge=8)
-    """Optimiser steps. Null is 300 of 8 labelled examples, or with raw text 600 of 24 texts."""
+    """For each budget. Null is 300 of 8 labelled examples, or 1,400 of 24 raw texts; 700 without `flops`."""
     precision: Literal["auto", "fp32", "int8"] = "auto"
     """Of the served file. `auto` is int8, unless that loses over a point on dev data or in agreement."""
 
@@ -227,8 +227,10 @@ class Compact(Section):
         return list(dict.fromkeys(self.flops or (0.25, 0.14, 0.08, 0.04)))
 
     def schedule(self, has_text: bool) -> tuple[int, int]:
-        """The number of steps, and of examples in each."""
-        return (self.steps or 600, 24) if has_text else (self.steps or 300, 8)
+        """The number of steps for each budget, and of examples in each step."""
+        if not has_text:
+            return self.steps or 300, 8
+        return self.steps or (1400 if self.flops else 700), 24
 
     @field_validator("flops", mode="before")
     @classmethod

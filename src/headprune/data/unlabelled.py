@@ -18,7 +18,7 @@ from headprune.data.texts import LABELLED
 from headprune.errors import InputError
 from headprune.streams import Stream
 
-# The default training meets no more texts than this.
+# The teacher reads each text, which for more would take most of the time.
 MOST_TEXTS = 16_000
 ENOUGH_TEXTS = 4_000
 _FEWEST_TEXTS = 2
