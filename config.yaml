@@ -22,3 +22,4 @@ shapley: { samples: 160, screen_samples: 320 }
 # Also a model with half of the layers' FLOPs for each language, exported to ONNX and timed.
 compact: { flops: 0.5, steps: 100 }
 tuned_gates: null
+dev_finetune: { steps: 16 }

@@ -61,7 +61,7 @@ def first_layer(results: Path, language: str, metric: str) -> str:
     corpus = Corpus(teacher, tokenizer, texts, encoding)
     student = trainable_copy(teacher, names_above_words(teacher))
     rate = RATE_ON_TEXT / teacher.config.hidden_size
-    learner = PruningLearner(student, corpus, Distillation(teacher), rate, torch.float32)
+    learner = PruningLearner(student, corpus, Distillation(teacher), rate, 0, torch.float32)
     for block in learner.blocks[2:]:
         block.keep(torch.arange(0))
     steps, batch_size = Compact(flops=[learner.flops]).schedule(has_text=True)

@@ -154,3 +154,18 @@ def test_saving_loses_no_file_of_the_users_and_no_old_score_outlives_its_weights
     assert (tmp_path / "notes.txt").read_text() == "mine"
     assert "not measured for these weights" in card
     assert "`` <b>`x` ``" in card
+
+
+def test_packed_embeddings_take_half_a_byte_a_number_and_are_unpacked_in_order(folders, tmp_path, monkeypatch):
+    monkeypatch.setattr(served_file, "_MOST_ROWS_IN_8_BITS", 0)
+    served_file.quantise(folders[0] / "model.onnx", tmp_path / "model.onnx", pack_embeddings=True)
+    model = onnx.load(tmp_path / "model.onnx")
+    assert [len(tiny.TOKENS), 16] in [list(each.dims) for each in model.graph.initializer]
+    (embedded,) = (node.output[0] for node in model.graph.node if list(node.input) == ["rows", "scales"])
+    model.graph.output.append(onnx.ValueInfoProto(name=embedded))
+    ids = np.arange(60)[None]
+    inputs = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
+    (rows,) = onnxruntime.InferenceSession(model.SerializeToString()).run([embedded], inputs)
+    table = tiny.model().get_input_embeddings().weight[:60]
+    assert torch.cosine_similarity(torch.tensor(rows[0]), table).min() > 0.99
+    assert np.linalg.norm(rows[0] - table.numpy()) < 0.11 * table.norm()

@@ -64,6 +64,15 @@ def test_a_latin_language_keeps_its_own_alphabet_and_single_letters():
     assert "łódź" in whole.convert_ids_to_tokens(needed_tokens(whole, ["źle ół"]))
 
 
+def test_many_texts_limit_the_vocabulary_to_their_own_tokens_and_the_likeliest(monkeypatch):
+    whole, texts = trained("wordpiece"), ["the sleeping walker"] * 2000
+    unlimited = needed_tokens(whole, texts)
+    monkeypatch.setattr("headprune.compact.tokenizer._MOST_TOKENS", len(unlimited) - 10)
+    limited = set(whole.convert_ids_to_tokens(needed_tokens(whole, texts)))
+    assert len(limited) < len(unlimited)
+    assert {*whole.tokenize(texts[0]), "ż"} <= limited
+
+
 @pytest.mark.parametrize("kind", KINDS)
 @pytest.mark.parametrize("side", ["right", "left"])
 def test_the_files_alone_compose_space_and_cut_text_as_the_study_did(kind, side, tmp_path):

@@ -205,7 +205,7 @@ class CompactModel:
                 self._files[weights, "fp32"] = file.read_bytes()
             if (weights, precision) not in self._files:
                 file.write_bytes(self._files[weights, "fp32"])
-                quantise(file, file)
+                quantise(file, file, pack_embeddings=True)
                 self._files[weights, precision] = file.read_bytes()
         return self._files[weights, precision]
 

@@ -22,6 +22,7 @@ from headprune.models.corpus import Corpus, Positions
 from headprune.models.hooks import private_copy
 
 MODEL_FILE = "model.onnx"
+_MOST_ROWS_IN_8_BITS = 32_000
 _TIMED_BATCH, _TIMED_BATCHES, _TIMED_ROUNDS = 16, 2, 3
 
 
@@ -52,8 +53,8 @@ def write_onnx(model: PreTrainedModel, inputs: list[str], path: Path) -> None:
     program.save(path, external_data=False)
 
 
-def quantise(source: Path, target: Path) -> None:
-    """Writes an exported model in int8: the layers' weights, and the embeddings with a scale for each row."""
+def quantise(source: Path, target: Path, pack_embeddings: bool = False) -> None:
+    """Writes an exported model in int8. With `pack_embeddings`, a large table of them takes 4 bits a number."""
     from onnxruntime.quantization import quantize_dynamic
 
     model = onnx.load(source)
@@ -66,17 +67,51 @@ def quantise(source: Path, target: Path) -> None:
         if node.op_type == "Gather" and node.input[0] in tables and node.input[1] == "input_ids"
     )
     table = numpy_helper.to_array(tables[lookup.input[0]]).astype(np.float32)
-    scales = np.abs(table).max(1, keepdims=True).clip(1e-12) / 127
-    tables[lookup.input[0]].CopyFrom(numpy_helper.from_array((table / scales).round().astype(np.int8), lookup.input[0]))
-    graph.initializer.append(numpy_helper.from_array(scales, "row_scales"))
+    is_packed = pack_embeddings and len(table) > _MOST_ROWS_IN_8_BITS and table.shape[1] % 2 == 0
+    stored, scales = _in_4_bits(table) if is_packed else _in_8_bits(table)
+    tables[lookup.input[0]].CopyFrom(numpy_helper.from_array(stored, lookup.input[0]))
+    constants = {"row_scales": scales} | ({"sixteen": np.float32(16), "middle": np.float32(7.5)} if is_packed else {})
+    graph.initializer.extend(numpy_helper.from_array(np.array(each), name) for name, each in constants.items())
     embedded, lookup.output[0] = lookup.output[0], "row_bytes"
-    graph.node.insert(place + 1, helper.make_node("Cast", ["row_bytes"], ["rows"], to=onnx.TensorProto.FLOAT))
-    graph.node.insert(place + 2, helper.make_node("Gather", ["row_scales", "input_ids"], ["scales"]))
-    graph.node.insert(place + 3, helper.make_node("Mul", ["rows", "scales"], [embedded]))
+    nodes = [helper.make_node("Cast", ["row_bytes"], ["packed" if is_packed else "rows"], to=onnx.TensorProto.FLOAT)]
+    if is_packed:
+        nodes += [
+            helper.make_node("Div", ["packed", "sixteen"], ["sixteenths"]),
+            helper.make_node("Floor", ["sixteenths"], ["high"]),
+            helper.make_node("Mul", ["high", "sixteen"], ["whole"]),
+            helper.make_node("Sub", ["packed", "whole"], ["low"]),
+            helper.make_node("Concat", ["high", "low"], ["levels"], axis=-1),
+            helper.make_node("Sub", ["levels", "middle"], ["rows"]),
+        ]
+    nodes.append(helper.make_node("Gather", ["row_scales", "input_ids"], ["scales"]))
+    nodes.append(helper.make_node("Mul", ["rows", "scales"], [embedded]))
+    for node in reversed(nodes):
+        graph.node.insert(place + 1, node)
     # The quantiser advises a step of its own that is not needed here.
     with _quiet_root_logger():
         # Without VNNI, products of 8-bit weights saturate. Seven bits give the same answers on every CPU.
         quantize_dynamic(model, target, op_types_to_quantize=["MatMul"], per_channel=True, reduce_range=True)
+
+
+def _in_8_bits(table: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The rows as bytes, and each one's scale."""
+    scales = np.abs(table).max(1, keepdims=True).clip(1e-12) / 127
+    return (table / scales).round().astype(np.int8), scales
+
+
+def _in_4_bits(table: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each row's first half in its bytes' high bits and its second in the low ones, and its best scale."""
+    largest = np.abs(table).max(1, keepdims=True).clip(1e-12) / 7.5
+
+    def levels(scales: np.ndarray) -> np.ndarray:
+        return (table / scales + 7.5).round().clip(0, 15)
+
+    # Clipping a row's few largest numbers leaves finer steps for the rest.
+    shares = np.array([1, 0.85, 0.7, 0.55], np.float32)
+    errors = [np.square((levels(largest * share) - 7.5) * largest * share - table).sum(1) for share in shares]
+    scales = largest * shares[np.argmin(errors, axis=0), None]
+    high, low = np.split(levels(scales).astype(np.uint8), 2, axis=1)
+    return high * 16 + low, scales
 
 
 @contextmanager

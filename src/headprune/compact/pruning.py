@@ -24,12 +24,13 @@ _STEPS_PER_REMOVAL = 10
 _WARMUP_STEPS = 20
 _OUTPUT_RATE = 1e-3
 _IMPORTANCE_MEMORY = 0.9
-# A block's normalisation and small operations are charged as hidden size × this many neurons.
-_BLOCK_OVERHEAD = 2.0
 
 
 class PruningLearner(Learner):
-    """Minimises `loss`, a function of the model and a batch's rows. Call `aim_at` before each training."""
+    """Minimises `loss`, a function of the model and a batch's rows. Call `aim_at` before each training.
+
+    Each block is charged `overhead` times the hidden size in neurons, for its normalisation and small operations.
+    """
 
     title = "compacting"
 
@@ -39,10 +40,12 @@ class PruningLearner(Learner):
         corpus: Corpus,
         loss: Callable[[PreTrainedModel, Corpus, np.ndarray], Tensor],
         rate: float,
+        overhead: float,
         dtype: torch.dtype,
     ) -> None:
         self._model, self._corpus, self._loss, self._dtype = model, corpus, loss, dtype
         self.blocks = blocks_of(model)
+        self._overhead = overhead * model.config.hidden_size * self.blocks[1].flops
         self._whole_flops = sum(block.flops * len(block) for block in self.blocks)
         self._importance = [torch.zeros(len(block), device=model.device) for block in self.blocks]
         weights = {name: weight for name, weight in model.named_parameters() if weight.requires_grad}
@@ -93,8 +96,7 @@ class PruningLearner(Learner):
             # No normalisation before the first block could take its place.
             importance[0][importance[0].argmax()] = torch.inf
         room = self._whole_flops * self._budget * (self._start / self._budget) ** (1 - finished / self._pruning_steps)
-        overhead = _BLOCK_OVERHEAD * self._model.config.hidden_size * self.blocks[1].flops
-        kept = units_to_keep(importance, [block.flops for block in self.blocks], overhead, room)
+        kept = units_to_keep(importance, [block.flops for block in self.blocks], self._overhead, room)
         if not is_pre_norm:
             self._absorb_norms([len(units) > 0 for units in kept], rows)
         for block, running, units in zip(self.blocks, self._importance, kept, strict=True):

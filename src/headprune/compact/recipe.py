@@ -22,6 +22,8 @@ from headprune.training.loop import shuffled_batches, train
 
 # A learning rate times the hidden size. Many texts bear larger steps than a few labelled examples do.
 RATE_ON_TEXT = 0.115
+# In ONNX Runtime a block's overhead is about a third. Raw text can mend more, so there the charge is far higher.
+_OVERHEAD_ON_LABELS, _OVERHEAD_ON_TEXT = 1 / 3, 2.0
 _HIDDEN_STATES_WEIGHT = 2.0
 # With these, long texts take no more memory than short ones.
 _MOST_TOKENS_IN_A_BATCH, _MOST_KEPT_BYTES = 4096, 2**30
@@ -44,7 +46,8 @@ def shrinking_models(
     """
     student = trainable_copy(teacher, names_above_words(teacher))
     rate = (RATE_ON_TEXT if has_text else RATE_ON_LABELS) / teacher.config.hidden_size
-    learner = PruningLearner(student, corpus, Distillation(teacher) if has_text else label_loss, rate, dtype)
+    overhead = _OVERHEAD_ON_TEXT if has_text else _OVERHEAD_ON_LABELS
+    learner = PruningLearner(student, corpus, Distillation(teacher) if has_text else label_loss, rate, overhead, dtype)
     steps, batch_size = settings.schedule(has_text)
     batches = (
         rows[: max(1, _MOST_TOKENS_IN_A_BATCH // corpus.lengths[rows].max())]

@@ -20,7 +20,7 @@ _LATIN = "Latn"
 _SHARE_OF_A_SCRIPT = 0.05
 _SHORT_LATIN = 3
 # Texts this many or more show which of a script's tokens are the language's, and then only so many tokens stay.
-_TEXTS_TO_JUDGE_BY, _MOST_TOKENS = 2000, 36_000
+_TEXTS_TO_JUDGE_BY, _MOST_TOKENS = 2000, 78_000
 # Their thousands of characters would outweigh a small language's own tokens.
 _LARGE_SCRIPTS = {"Hani", "Hang"}
 

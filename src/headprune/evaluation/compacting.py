@@ -15,6 +15,7 @@ from headprune.artifacts.masks import Mask
 from headprune.artifacts.records import Agreement, DevAnswers
 from headprune.compact.model import CompactModel
 from headprune.compact.recipe import names_above_words, shrinking_models
+from headprune.compact.tokenizer import needed_tokens
 from headprune.config.blocks import Compact
 from headprune.data.subsets import hold_out
 from headprune.engines.fidelity import check_plain
@@ -27,7 +28,7 @@ from headprune.models.masking import fold_mask
 from headprune.tasks.metrics import METRICS, NO_ANSWER
 from headprune.tasks.task import Encoded
 from headprune.training.dev_finetuning import trainable_copy
-from headprune.training.rare_labels import made_up_examples, with_made_up
+from headprune.training.rare_labels import made_up_examples, with_made_up, with_variations
 
 _MOST_LOST_TO_INT8 = 0.01
 # A label that the search for made-up inputs reaches this often is one that the model can give.
@@ -72,13 +73,17 @@ def compact_model(
         teacher = trainable_copy(model, names_above_words(model)).requires_grad_(False)
         fold_mask(teacher, best)
     judge = _Judge(teacher, dev, text, goal)
-    items = with_made_up(teacher, dev, judge.training, goal.seed) if dev else []
-    spelt = list(dev.examples) if dev else []
+    examples = [*(dev.examples if dev else ()), *(text.examples[len(judge.texts) :] if text else ())]
+    texts = [" ".join(example.texts) for example in examples]
     if text:
+        items = with_made_up(teacher, dev, judge.training, goal.seed) if dev else []
         items += text.items[len(judge.texts) :] + judge.made_up
-        spelt += text.examples[len(judge.texts) :]
-    texts = [" ".join(example.texts) for example in spelt] if settings.vocabulary == "script" else None
-    models = shrinking_models(teacher, corpus.of_items(items), bool(text), texts, settings, goal.seed, dtype, state)
+    else:
+        tokenizer = corpus.tokenizer
+        tokens = needed_tokens(tokenizer, texts) if tokenizer.is_fast else range(len(tokenizer))
+        items = with_variations(teacher, corpus, judge.training, tokens, goal.seed)
+    spelt = texts if settings.vocabulary == "script" else None
+    models = shrinking_models(teacher, corpus.of_items(items), bool(text), spelt, settings, goal.seed, dtype, state)
     small = next(models)
     # The first budget stays even if it fails, as a trade.
     if not settings.flops and judge.is_within_margin(small):

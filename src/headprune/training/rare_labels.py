@@ -4,11 +4,13 @@ A fit keeps only what it sees. So tokens of dev examples are swapped, along the 
 label, and every fit learns these model-labelled inputs beside the real ones.
 """
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn import functional
 from transformers import PreTrainedModel
 
 from headprune.models.corpus import Corpus
@@ -25,6 +27,8 @@ _MOST_SWAPS = 10
 # Each swap draws from this many of the most promising tokens, so that the examples differ.
 _CANDIDATES = 12
 _CONFIDENT_LOG_ODDS = 1.0
+# Variations are tried this often for each label and in all, with tokens drawn from so many that suggest the label.
+_VARIATIONS, _MOST_VARIATIONS, _SUGGESTIVE_TOKENS = 100, 800, 300
 
 
 def made_up_examples(model: PreTrainedModel, corpus: Corpus, rows: np.ndarray, seed: int) -> list[Encoded]:
@@ -34,12 +38,8 @@ def made_up_examples(model: PreTrainedModel, corpus: Corpus, rows: np.ndarray, s
     # Where all labels have few examples, none is at a disadvantage.
     enough = min(_ENOUGH_EXAMPLES, np.median(counts[counts > 0]))
     wanted = (MADE_PER_LABEL * (1 - counts / enough)).clip(0).astype(int)
-    usable = sorted((corpus.items[row] for row in rows if len(corpus.gold[row])), key=lambda item: len(item.tokens))
-    items = []
-    for label in np.repeat(corpus.labels, wanted).tolist():
-        # Short examples need the fewest swaps.
-        item = usable[random.integers(len(usable) // 2 + 1)]
-        items.append(replace(item, positions=[int(random.choice(item.positions))], labels=[label]))
+    real = [corpus.items[row] for row in rows]
+    items = [_aimed_at(label, real, random) for label in np.repeat(corpus.labels, wanted).tolist()]
     starts = range(0, len(items), _SEARCHED_TOGETHER)
     return [item for at in starts for item in _search(model, corpus, items[at : at + _SEARCHED_TOGETHER], random)]
 
@@ -52,6 +52,48 @@ def with_made_up(model: PreTrainedModel, corpus: Corpus, rows: np.ndarray, seed:
     made = made_up_examples(model, corpus, rows, seed)
     copies = min(round(corpus.labels_per_example), len(rows) // (2 * len(made) or 1))
     return [corpus.items[row] for row in rows] + made * max(1, copies)
+
+
+def with_variations(
+    model: PreTrainedModel, corpus: Corpus, rows: np.ndarray, tokens: Sequence[int], seed: int
+) -> list[Encoded]:
+    """What a model that is pruned learns from. It forgets all that it does not see, so a few inputs are not enough.
+
+    Examples are filled with those of the `tokens` that suggest a rare label, and stay if the model then gives it. The
+    examples `rows` are repeated to make up half of the result.
+    """
+    real = [corpus.items[row] for row in rows]
+    made = made_up_examples(model, corpus, rows, seed)
+    random = Stream.MADE_UP.random(seed, 1)
+    labels = sorted({item.labels[0] for item in made})
+    special = corpus.tokenizer.all_special_ids
+    usable = np.setdiff1d(tokens, special)
+    table = functional.normalize(model.get_input_embeddings().weight[usable.tolist() if made else []])
+    for label in labels:
+        own = [item for item in made if item.labels == [label]]
+        starts = own + [_aimed_at(label, real, random) for _ in own * 2]
+        *_, gradients = _measure(model, corpus.of_items(starts))
+        direction = sum(functional.normalize(each.sum(0), dim=0) for each in gradients)
+        suggestive = usable[(table @ direction).topk(min(_SUGGESTIVE_TOKENS, len(usable) // 8)).indices.cpu().numpy()]
+        tried = []
+        for turn in range(min(_VARIATIONS, _MOST_VARIATIONS // len(labels))):
+            item, share = (own[turn // 2 % len(own)], 0.3) if turn % 2 else (_aimed_at(label, real, random), 0.6)
+            is_swapped = (random.random(len(item.tokens)) < share) & ~np.isin(item.tokens, special)
+            swapped = np.where(is_swapped, random.choice(suggestive, len(is_swapped)), item.tokens)
+            tried.append(replace(item, tokens=swapped.tolist()))
+        part = corpus.of_items(tried)
+        batch = np.arange(len(tried))
+        with torch.no_grad():
+            said = part.logits_at(model, batch, part.positions(batch, model.device)).argmax(-1).tolist()
+        made += [item for item, index in zip(tried, said, strict=True) if corpus.labels[index] == label]
+    return real * max(1, round(len(made) / len(real))) + made
+
+
+def _aimed_at(label: str, items: list[Encoded], random: np.random.Generator) -> Encoded:
+    """One of the shorter half of the examples, which need the fewest swaps, with `label` due at one position."""
+    usable = sorted((item for item in items if item.positions), key=lambda item: len(item.tokens))
+    item = usable[random.integers(len(usable) // 2 + 1)]
+    return replace(item, positions=[int(random.choice(item.positions))], labels=[label])
 
 
 def _search(model: PreTrainedModel, corpus: Corpus, items: list[Encoded], random: np.random.Generator) -> list[Encoded]:
