@@ -32,6 +32,8 @@ def run_study(checkpoint: Path, data: Path, language: str, folder: Path) -> floa
     """The seconds that a user waits, with one job at a time on all of this process's threads."""
     threads = torch.get_num_threads()
     config = {
+        "dev_finetune": None,
+        "int8": False,
         "name": "study",
         "task": TASK,
         "model": str(checkpoint.resolve()),

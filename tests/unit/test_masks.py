@@ -49,7 +49,7 @@ def test_a_mask_for_another_model_is_refused(path):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"format_version": 3}, "Upgrade headprune"),
+        ({"format_version": 4}, "Upgrade headprune"),
         ({"format_version": None}, "no format_version"),
         ({"model": {}}, "not a whole mask"),
         ({"gates": GATES.T.tolist()}, r"shape \(4, 3\)"),

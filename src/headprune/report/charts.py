@@ -38,7 +38,7 @@ def plot_gains(summary: pd.DataFrame, metric: Metric, svg: Path) -> None:
 
 def plot_shipping(choices: pd.DataFrame, metric: Metric, svg: Path) -> None:
     """All languages in one plot: what each option gains, against how fast it runs. The chosen ones are named."""
-    choices, title = _with_scores(choices, metric)
+    choices, measure = _with_scores(choices, metric)
     rows = choices.assign(method=lambda table: table["option"].map(method_of))
     rows = rows.assign(**{name: metric.scale * rows[name] for name in ("delta", "ci_low", "ci_high")})
     # Options that run the whole model are all at 1×, so their languages are spread a little to each side.
@@ -63,7 +63,7 @@ def plot_shipping(choices: pd.DataFrame, metric: Metric, svg: Path) -> None:
     axes.set(
         xlim=(0.7, max(1.3, 1.15 * rows["speedup"].max())),
         xlabel="Speed, against the whole model",
-        ylabel=f"{title} against the original (points)",
+        ylabel=f"{measure}: change in points",
     )
     axes.xaxis.set_major_formatter("{x:g}×")
     figure.legend(loc="outside upper center", ncols=3)
