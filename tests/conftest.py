@@ -11,3 +11,10 @@ def pytest_collection_modifyitems(items):
             item.add_marker(pytest.mark.slow)
     # The long files start first, so that no worker is left alone with one at the end.
     items.sort(key=lambda item: item.path.parent.name != "workflow")
+
+
+@pytest.fixture
+def without_export(monkeypatch):
+    """The torch model answers for its fp32 file, which takes seconds to export. test_served_folder.py compares them."""
+    for module in ("headprune.api", "headprune.evaluation.compacting"):
+        monkeypatch.setattr(f"{module}.served_answers", lambda small, examples: small.answers(small.encode(examples)))

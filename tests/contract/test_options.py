@@ -129,6 +129,7 @@ def test_mistakes_are_explained(architecture, option, options, message):
 
 
 @pytest.mark.slow
+@pytest.mark.usefixtures("without_export")
 @pytest.mark.parametrize("option", [*OPTIONS, "compact", "finetune", "control"])
 def test_a_label_that_dev_lacks_is_still_given(option, tmp_path):
     model = tiny.planted_model()
@@ -160,14 +161,16 @@ def test_a_label_that_dev_lacks_is_still_given(option, tmp_path):
 def test_fine_tuning_keeps_only_the_changed_weights_and_serves_them_on_the_shared_model(architecture, tmp_path):
     model, test = tiny.model(architecture), tiny.examples(12, seed=1)
     pruner, stock = headprune.Pruner(model, tiny.tokenizer()), model(**batch()).logits
+    (tmp_path / "xx.safetensors").write_text("mine")
     pruner.fit(tiny.examples(24), "finetune", steps=8).save(tmp_path / "xx.json")
-    weights, tuned = load_file(tmp_path / "xx.safetensors"), copy.deepcopy(model)
+    assert (tmp_path / "xx.safetensors").read_text() == "mine"
+    weights, tuned = load_file(tmp_path / "xx.json.safetensors"), copy.deepcopy(model)
     assert not any("embeddings" in name for name in weights)
     assert not tuned.load_state_dict(weights, strict=False).unexpected_keys
     with headprune.apply_mask(model, tmp_path / "xx.json"):
         torch.testing.assert_close(model(**batch()).logits, tuned(**batch()).logits)
     assert torch.equal(model(**batch()).logits, stock) and not torch.allclose(tuned(**batch()).logits, stock, atol=0.01)
     assert pruner.evaluate(tmp_path / "xx.json", test).score == pytest.approx(tiny.stock_accuracy(tuned, test))
-    (tmp_path / "xx.safetensors").unlink()
+    (tmp_path / "xx.json.safetensors").unlink()
     with pytest.raises(headprune.InputError, match="Copy the two files together"):
         headprune.Mask.load(tmp_path / "xx.json")

@@ -66,7 +66,7 @@ class Mask:
         if self.label_piece:
             parts["label_piece"] = self.label_piece
         if self.weights:
-            with atomic(Path(path).with_suffix(".safetensors")) as scratch:
+            with atomic(_weights_file(path)) as scratch:
                 scratch.write_bytes(safetensors.numpy.save(self.weights))
             parts["weights"] = _weights_fingerprint(self.weights)
         write_json(path, record | parts, FORMAT_VERSION)
@@ -89,8 +89,13 @@ class Mask:
         return cls(gates, model, about, tuple(replicates), neurons, output, label_piece, weights)
 
 
+def _weights_file(path: StrPath) -> Path:
+    """The mask's whole name stays in it, so that a mask called model.json spares a checkpoint's weights."""
+    return Path(f"{path}.safetensors")
+
+
 def _read_weights(path: Path, expected: str) -> dict[str, np.ndarray]:
-    file = path.with_suffix(".safetensors")
+    file = _weights_file(path)
     with suppress(OSError, safetensors.SafetensorError):
         weights = safetensors.numpy.load_file(file)
         if _weights_fingerprint(weights) == expected:
