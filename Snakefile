@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 from headprune.scoring.methods import METHODS, RANKINGS
-from headprune.workflow.commands import arguments, command, complete_rules, memory_mb, prepare_jobs
+from headprune.workflow.commands import arguments, command, complete_rules, memory_mb, prepare_jobs, share_start_up
 from headprune.workflow.locks import announce
 from headprune.workflow.plan import report_parts
 from headprune.workflow.plan import plan_or_exit
@@ -89,6 +89,7 @@ keep_it_brief(workflow, plan)
 onstart:
     announce(is_local=not workflow.non_local_exec)
     set_aside_what_is_pending(plan, workflow)
+    share_start_up(workflow)
 
 
 onsuccess:

@@ -11,8 +11,9 @@ from pathlib import Path
 import tiny
 import yaml
 
+from headprune.workflow.job_server import ADDRESS
+
 ROOT = Path(__file__).parents[1]
-PRELOADING = ROOT / "tests/preloading"
 # The head that harms each language. `no` is there because YAML reads it as false.
 HARMFUL = {"en": (1, 2), "no": (0, 1), "zh": (2, 0)}
 CONFIG = {
@@ -65,8 +66,7 @@ class Study:
         ]
 
     def run(self, *options, fails=False, env=None):
-        """Everything that Snakemake printed. With an `env` of their own, jobs start cold, as a user's do."""
-        env = env or {"PYTHONPATH": os.environ.get("PYTHONPATH", str(PRELOADING))}
+        """Everything that Snakemake printed. With an `env`, the run has a job server of its own, as a user's has."""
         return run([*self.command(*options), "--cores", "2"], self.folder, fails, env)
 
     def check(self, fails=False):
@@ -83,9 +83,13 @@ class Study:
         return Study(target)
 
 
+def environment(changes):
+    """The tests' shared job server would not see the changes."""
+    return {name: value for name, value in os.environ.items() if name != ADDRESS} | changes
+
+
 def run(command, folder, fails=False, env=None):
-    done = subprocess.run(
-        command, cwd=folder, env=os.environ | (env or {}), stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
-    )
+    env = environment(env) if env else None
+    done = subprocess.run(command, cwd=folder, env=env, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
     assert (done.returncode != 0) == fails, done.stdout[-6000:]
     return done.stdout

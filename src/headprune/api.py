@@ -10,7 +10,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 from transformers import PreTrainedModel, PreTrainedTokenizerBase
 
-from headprune.artifacts.examples import Example, Examples
+from headprune.artifacts.examples import Example, Examples, with_blank_labels
 from headprune.artifacts.masks import Mask, open_mask
 from headprune.artifacts.outcomes import UNPRUNED, Condition
 from headprune.artifacts.records import Agreement, DevAnswers
@@ -36,7 +36,7 @@ from headprune.errors import InputError, in_api_words, names_arguments, suggesti
 from headprune.evaluation.choice import choose
 from headprune.evaluation.compacting import Goal, compact_model
 from headprune.evaluation.diagnostics import coverage, lost_text, unknown_text
-from headprune.evaluation.served import served_answers, summary_for_card, with_blank_labels
+from headprune.evaluation.served import served_answers, summary_for_card
 from headprune.evaluation.significance import summarise
 from headprune.evaluation.testing import evaluate_masks
 from headprune.models.adapters import unwrapped

@@ -1,10 +1,13 @@
 """The `headprune` command."""
 
 import argparse
+import json
+import signal
 import sys
 from importlib.metadata import version
 from itertools import takewhile
 from pathlib import Path
+from typing import Any
 
 from headprune.config.loading import load_study
 from headprune.config.study import Study
@@ -20,7 +23,11 @@ def main() -> None:
     takes_options = sys.argv[1:2] in (["run"], ["export"]) and sys.argv[2:3] not in ([], ["-h"], ["--help"])
     given = argparse.Namespace(command=sys.argv[1]) if takes_options else parser.parse_args()
     try:
-        if given.command == "init":
+        if given.command == "compact":
+            _compact(given)
+        elif given.command == "predict":
+            _predict(given.folder)
+        elif given.command == "init":
             _init(given.file)
         elif given.command == "check":
             _check(*split_file([*(given.config or []), *([given.file] if given.file else [])]))
@@ -32,12 +39,25 @@ def main() -> None:
             run_study(*split_file(sys.argv[2:]))
     except InputError as error:
         sys.exit(f"headprune: {error}")
+    except KeyboardInterrupt:
+        sys.exit(128 + signal.SIGINT)
 
 
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="headprune", description="Adapt a multilingual transformer to each language.")
     parser.add_argument("--version", action="version", version=version("headprune"))
     commands = parser.add_subparsers(dest="command", required=True)
+    compact = commands.add_parser("compact", help="make a small, fast model from a checkpoint and raw text")
+    compact.add_argument("model", help="a fine-tuned classifier or tagger: a folder or a Hub id")
+    compact.add_argument("text", type=Path, help="thousands of texts like those it will serve, one on each line")
+    compact.add_argument("--out", type=Path, required=True, help="the folder to write; the work goes to OUT-study")
+    compact.add_argument("--test", type=Path, help="labelled examples to measure the result on")
+    compact.add_argument("--dev", type=Path, help="labelled examples to learn from too; needs --test")
+    compact.add_argument("--language", default="und", help="for the model card, and for files of several languages")
+    compact.add_argument("--flops", type=float, default=0.08, help="the share of the layers' FLOPs to keep (0.08)")
+    compact.add_argument("--config", nargs="+", metavar="KEY=VALUE", help="further keys of a study's config")
+    predict = commands.add_parser("predict", help="print a served folder's answer for each line of standard input")
+    predict.add_argument("folder", type=Path, help="as `headprune compact` writes it")
     init = commands.add_parser("init", help="write a commented config")
     init.add_argument("file", type=Path, nargs="?", default="config.yaml")
     check = commands.add_parser("check", help="read the model and the data, and estimate the time")
@@ -76,17 +96,46 @@ def _init(file: Path) -> None:
     print(f"Wrote {file}. Edit it, then: headprune check {file}")
 
 
-def _study(file: Path, assignments: list[str]) -> Study:
-    """With values replaced as Snakemake's --config does it."""
+def _overrides(assignments: list[str] | None) -> dict[str, Any]:
+    """The values of --config, read as Snakemake does it."""
     if not assignments:
-        return load_study([file])
+        return {}
     from snakemake.cli import parse_config
 
     try:
-        overrides = parse_config(assignments)
+        return parse_config(assignments)
     except ValueError as error:
         raise InputError(f"--config: {error}") from None
-    return load_study([file], overrides)
+
+
+def _study(file: Path, assignments: list[str]) -> Study:
+    return load_study([file], _overrides(assignments))
+
+
+def _compact(given: argparse.Namespace) -> None:
+    from headprune.workflow.shortcut import Request, compact
+
+    files = given.text, given.out, given.dev, given.test
+    print(*compact(Request(given.model, *files, given.language, given.flops, _overrides(given.config))), sep="\n")
+
+
+def _predict(folder: Path) -> None:
+    """A classifier prints a label, and reads a pair from a line with a tab. A tagger prints its spans as JSON."""
+    from headprune.compact.model import CompactModel
+
+    small = CompactModel.load(folder, with_weights=False)
+    # Ends quietly when a reader such as `head` has had enough.
+    signal.signal(signal.SIGPIPE, signal.SIG_DFL)
+    for number, line in enumerate(sys.stdin.buffer, 1):
+        try:
+            text = line.decode("utf-8-sig").rstrip("\r\n")
+        except UnicodeDecodeError:
+            raise InputError(f"Line {number} of the input is not UTF-8. Convert it, as with iconv.") from None
+        if small.per_token:
+            answer = json.dumps([span._asdict() for span in small.predict([text])[0]], ensure_ascii=False)
+        else:
+            answer = small.predict([text.strip().split("\t", 1)])[0] if text.strip() else ""
+        print(answer, flush=True)
 
 
 def _check(file: Path, assignments: list[str]) -> None:

@@ -16,6 +16,7 @@ from headprune.compact.pruning import units_to_keep
 from headprune.config.blocks import Encoding
 from headprune.data.subsets import dev_subset, hold_out
 
+pytestmark = pytest.mark.usefixtures("without_export")
 HARMFUL = (1, 2)
 EVERY_TASK = pytest.mark.parametrize("task", [tiny.TAGGING, tiny.TEXTS])
 EVERY_FAMILY = pytest.mark.parametrize("architecture", tiny.CUTTABLE)

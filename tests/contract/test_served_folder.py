@@ -2,6 +2,7 @@
 
 import json
 import re
+import shutil
 
 import numpy as np
 import onnx
@@ -143,12 +144,15 @@ def test_speed_size_and_unknown_tokens_are_those_of_the_served_files(folders, mo
 def test_saving_loses_no_file_of_the_users_and_no_old_score_outlives_its_weights(folders, tmp_path):
     small = headprune.CompactModel.load(folders[1])
     (tmp_path / "notes.txt").write_text("mine")
-    with pytest.raises(headprune.InputError, match="Name a new folder"):
-        small.save(tmp_path)
+    for name in ("labels.json", "config.json", "model.onnx"):
+        (tmp_path / name).write_text("{}")
+        with pytest.raises(headprune.InputError, match="Name a new folder"):
+            small.save(tmp_path)
+        assert (tmp_path / name).read_text() == "{}"
     small.note(agreement={"score": 0.5, "ci_low": 0.4, "ci_high": 0.6, "texts": 9})
     small.model.classifier.weight.data += 1
     small.about["source"] = "<b>`x`"
-    (tmp_path / "labels.json").write_text("{}")
+    shutil.copy(folders[1] / "config.json", tmp_path)
     small.save(tmp_path)
     card = (tmp_path / "README.md").read_text()
     assert (tmp_path / "notes.txt").read_text() == "mine"

@@ -10,7 +10,8 @@ from headprune.config.blocks import Selection
 from headprune.data.subsets import hold_out
 from headprune.errors import InputError
 from headprune.scoring.chance import random_scores
-from headprune.scoring.selection import Measure, best_prefix, forward, lowest, select
+from headprune.scoring.lowest import lowest
+from headprune.scoring.selection import Measure, best_prefix, forward, select
 
 MODEL = ModelIdentity("tiny", "bert", Layout((("encoder", 2),), 3), ("0",))
 COLUMNS = {

@@ -1,25 +1,22 @@
 import os
 import shutil
-import subprocess
-import sys
-import tempfile
+from unittest import mock
 
 import pytest
-from studies import PRELOADING, Study
+from studies import Study
+
+from headprune.workflow.job_server import ADDRESS, start_server
 
 
 @pytest.fixture(scope="session", autouse=True)
 def job_server():
-    # A socket's path must be short, which pytest's folders are not.
-    with tempfile.TemporaryDirectory() as folder:
-        os.environ["HEADPRUNE_TEST_SERVER"] = address = f"{folder}/jobs"
-        # The libraries read these when they are imported. No job may need the network.
-        env = os.environ | {"HF_HUB_OFFLINE": "1", "TRANSFORMERS_VERBOSITY": "error", "OMP_NUM_THREADS": "1"}
-        command = [sys.executable, "-P", str(PRELOADING / "server.py"), address]
-        with subprocess.Popen(command, env=env, stdout=subprocess.PIPE) as server:
-            server.stdout.readline()
-            yield
-            server.terminate()
+    """One for all runs, since starting it is nearly all the work of a run on a tiny model."""
+    # No job may need the network.
+    with mock.patch.dict(os.environ, HF_HUB_OFFLINE="1"):
+        start_server()
+        address = os.environ.get(ADDRESS)
+    with mock.patch.dict(os.environ, {ADDRESS: address} if address else {}):
+        yield
 
 
 @pytest.fixture(scope="session")

@@ -1,6 +1,5 @@
 """Kills, bad files and replaced inputs never give a stale or partial result."""
 
-import os
 import shutil
 import signal
 import subprocess
@@ -10,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import tiny
-from studies import HARMFUL, run
+from studies import HARMFUL, environment, run
 
 from headprune.artifacts.sampling_state import SamplingState
 from headprune.artifacts.scores import HeadScores
@@ -42,7 +41,7 @@ def test_a_run_killed_while_sampling_measures_only_the_rest_and_gives_the_same_t
     killed = subprocess.run(
         finished.command(SCORES, "--cores", "1"),
         cwd=finished.folder,
-        env=os.environ | {"PYTHONPATH": str(tmp_path)},
+        env=environment({"PYTHONPATH": str(tmp_path)}),
         start_new_session=True,
         capture_output=True,
     )

@@ -1,6 +1,5 @@
 """What a run hands over is what it chose and tested, and a run that fails hands over nothing old."""
 
-import os
 import signal
 import subprocess
 import time
@@ -9,7 +8,7 @@ import pandas as pd
 import pytest
 import tiny
 import transformers
-from studies import HARMFUL
+from studies import HARMFUL, environment
 
 from headprune.artifacts.examples import Examples
 from headprune.artifacts.tables import read_table
@@ -54,7 +53,7 @@ transformers.PreTrainedTokenizerBase.save_pretrained = lambda *_, **__: os.killp
 def test_a_killed_export_leaves_nothing_behind(finished, tmp_path):
     (tmp_path / "sitecustomize.py").write_text(KILLER)
     command = finished.command("results/tiny/export/no", "--cores", "1")
-    env = os.environ | {"PYTHONPATH": str(tmp_path)}
+    env = environment({"PYTHONPATH": str(tmp_path)})
     killed = subprocess.run(command, cwd=finished.folder, env=env, start_new_session=True, capture_output=True)
     assert killed.returncode == -signal.SIGKILL
     for _ in range(100):

@@ -5,7 +5,7 @@ from pathlib import Path
 from headprune.artifacts.masks import Mask
 from headprune.artifacts.scores import HeadScores
 from headprune.config.blocks import Selection
-from headprune.scoring.selection import lowest
+from headprune.scoring.lowest import lowest
 
 
 def main(scores: Path, selection: Selection, mask: Path, reference: Path | None = None) -> None:

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from headprune.artifacts.examples import Examples
-from headprune.compact.onnx import MODEL_FILE
+from headprune.artifacts.served_folder import MODEL_FILE
 from headprune.evaluation.served import evaluate_served
 
 

@@ -6,11 +6,11 @@ from pathlib import Path
 
 from headprune.artifacts.files import atomic
 from headprune.artifacts.outcomes import UNPRUNED, Outcomes
+from headprune.artifacts.served_folder import copy_served
 from headprune.compact.model import CompactModel
 from headprune.config.blocks import Bootstrap
 from headprune.evaluation.served import summary_for_card
 from headprune.evaluation.significance import summarise
-from headprune.workflow.exports import copy_served
 
 
 def main(

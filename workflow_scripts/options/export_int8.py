@@ -3,9 +3,9 @@
 from pathlib import Path
 
 from headprune.artifacts.files import atomic
+from headprune.artifacts.served_folder import MODEL_FILE, copy_served
 from headprune.compact.model import CompactModel
-from headprune.compact.onnx import MODEL_FILE, quantise
-from headprune.workflow.exports import copy_served
+from headprune.compact.onnx import quantise
 
 
 def main(whole: Path, folder: Path) -> None:

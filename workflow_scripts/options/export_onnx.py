@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from headprune.config.blocks import Encoding
-from headprune.models.families import FAMILIES
+from headprune.models.families import can_be_cut
 from headprune.models.locating import read_config
 from headprune.workflow.exports import Option, export_onnx
 
@@ -18,9 +18,7 @@ def main(
     is_optional: bool = False,
 ) -> None:
     """An export that `is_optional` leaves an empty folder for a family that has none."""
-    config = read_config(checkpoint)
-    family = FAMILIES.get(config["model_type"])
-    if is_optional and not (family and family.layer and not config.get("conv_kernel_size")):
+    if is_optional and not can_be_cut(read_config(checkpoint)):
         folder.mkdir(parents=True)
     else:
         export_onnx(Option.among(checkpoint, candidates, choice), encoding, folder)

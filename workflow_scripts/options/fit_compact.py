@@ -3,14 +3,13 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from headprune.artifacts.examples import Examples
+from headprune.artifacts.examples import Examples, with_blank_labels
 from headprune.artifacts.fingerprints import ALGORITHMS, fingerprint
 from headprune.artifacts.masks import mask_fingerprint
 from headprune.artifacts.records import ModelCard
 from headprune.config.blocks import Compact, Compute, Encoding, Precision
 from headprune.engines.loading import GameMaker
 from headprune.evaluation.compacting import Goal, compact_model
-from headprune.evaluation.served import with_blank_labels
 from headprune.models.corpus import Corpus
 from headprune.tasks import TASKS
 from headprune.workflow.exports import Option
@@ -54,6 +53,7 @@ def main(
     small, found = compact_model(model, corpora[0], corpora[1], best, goal, loaded.dtype, state / f"compact-{key}.pt")
     small.about.update(source=source, language=language)
     small.save(folder)
-    found.predicted = dict(zip([budget], found.predicted.values(), strict=False))
-    found.agreement = dict(zip([budget], found.agreement.values(), strict=False))
+    for by_option in (found.predicted, found.agreement):
+        if by_option:
+            by_option[budget] = by_option.pop("compact")
     found.save(answers)

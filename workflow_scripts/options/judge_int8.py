@@ -4,10 +4,11 @@ from pathlib import Path
 
 from headprune.artifacts.examples import Examples
 from headprune.artifacts.records import DevAnswers
+from headprune.artifacts.served_folder import MODEL_FILE
 from headprune.compact.model import CompactModel
-from headprune.compact.onnx import MODEL_FILE, Served
+from headprune.compact.onnx import Served
 from headprune.evaluation.choice import agreement_of
-from headprune.evaluation.served import held_out_texts, with_blank_labels
+from headprune.evaluation.served import held_out_texts
 
 
 def main(
@@ -19,8 +20,7 @@ def main(
         corpus = model.encode(Examples.load(dev).items)
         found = DevAnswers.of(corpus, {"int8": dict(enumerate(Served(fitted).answers(corpus)))})
     elif model and text:
-        texts = held_out_texts(Examples.load(text).items)
-        corpus = model.encode(with_blank_labels(texts, model.model.config.id2label[0], "label_piece" in model.about))
+        corpus = model.encode(held_out_texts(Examples.load(text).items))
         said, due = (Served(each).answers(corpus) for each in (fitted, whole))
         found.agreement["int8"] = agreement_of(said, due, corpus.labels, metric, seed)
     found.save(answers)

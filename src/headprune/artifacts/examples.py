@@ -1,5 +1,6 @@
 """Labelled examples, as read from users' data and as stored between stages."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from headprune.artifacts.files import StrPath
@@ -45,3 +46,11 @@ class Examples:
         frame, about = read_parquet(path, FORMAT_VERSION)
         rows = zip(frame["texts"], frame["labels"], frame["origin"], strict=True)
         return cls([Example(tuple(texts), tuple(labels), origin) for texts, labels, origin in rows], about["notices"])
+
+
+def with_blank_labels(texts: Sequence[Example], label: str, per_token: bool) -> list[Example]:
+    """Raw texts as examples that a classifier can encode. Their `label` means nothing."""
+    if not per_token:
+        return [Example(text.texts, (label,), text.origin) for text in texts]
+    sentences = [(tuple(" ".join(text.texts).split()), text.origin) for text in texts]
+    return [Example(words, (label,) * len(words), origin) for words, origin in sentences]

@@ -4,7 +4,7 @@ import json
 import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
@@ -17,12 +17,13 @@ from safetensors import SafetensorError
 from torch import nn
 from transformers import AutoConfig, PreTrainedModel, PreTrainedTokenizerBase
 
-from headprune.artifacts.examples import Example
+from headprune.artifacts.examples import Example, with_blank_labels
 from headprune.artifacts.files import StrPath, atomic, check_version, write_json, write_text
 from headprune.artifacts.masks import Mask
+from headprune.artifacts.served_folder import MODEL_FILE, check_replaceable
 from headprune.compact.blocks import blocks_of, layer_shapes
 from headprune.compact.card import write_card
-from headprune.compact.onnx import MODEL_FILE, quantise, write_onnx
+from headprune.compact.onnx import Served, quantise, write_onnx
 from headprune.compact.tokenizer import needed_tokens, save_tokenizer, served_tokenizer
 from headprune.config.blocks import Encoding
 from headprune.data.spans import word_offsets
@@ -34,7 +35,7 @@ from headprune.models.corpus import Corpus
 from headprune.models.families import family_of
 from headprune.models.masking import fold_mask
 from headprune.tasks import TASKS
-from headprune.tasks.metrics import ENTITY_TAG, NO_ANSWER, entities, tags_of
+from headprune.tasks.metrics import NO_ANSWER, are_entity_tags, entities, tags_of
 
 FORMAT_VERSION = 1
 _WEIGHTS_FILE = "model.safetensors"
@@ -59,6 +60,7 @@ class CompactModel:
     model: PreTrainedModel
     tokenizer: PreTrainedTokenizerBase
     _files: dict[tuple[str, str], bytes] = field(default_factory=dict, init=False, repr=False)
+    _folder: Path | None = field(default=None, repr=False)
 
     @property
     def about(self) -> dict[str, Any]:
@@ -70,6 +72,15 @@ class CompactModel:
         """The number of heads that were removed."""
         return sum(self.model.config.num_attention_heads - shape["heads"] for shape in self.about["layers"])
 
+    @property
+    def per_token(self) -> bool:
+        """Whether the model tags words."""
+        return TASKS[self.about["task"]].per_token
+
+    @property
+    def _reading(self) -> dict[str, Any]:
+        return {key: self.about[key] for key in ("task", "label_piece") if key in self.about}
+
     def predict(self, texts: Sequence[str | Sequence[str]]) -> list[Any]:
         """An answer for each of the `texts`.
 
@@ -79,9 +90,8 @@ class CompactModel:
         if isinstance(texts, str):
             raise InputError("predict takes a list of texts. Write predict([text]).")
         names = output_names(self.model)
-        if not TASKS[self.about["task"]].per_token:
-            inputs = [(text,) if isinstance(text, str) else tuple(text) for text in texts]
-            examples = [Example(each, (names[0],)) for each in inputs]
+        if not self.per_token:
+            examples = [Example((text,) if isinstance(text, str) else tuple(text), ()) for text in texts]
             return [names[ids[0]] for ids in self.answers(self.encode(examples))] if examples else []
         return [
             self._spans(text, names) if isinstance(text, str) else tags_of(self._tags(text), names) for text in texts
@@ -93,8 +103,7 @@ class CompactModel:
         The folder must be new, empty or an earlier compact model's. Other files in it stay.
         """
         folder = Path(folder).resolve()
-        if folder.exists() and not (folder / "labels.json").exists() and (folder.is_file() or any(folder.iterdir())):
-            raise InputError(f"{folder} already holds something other than a compact model. Name a new folder.")
+        check_replaceable(folder)
         with atomic(folder, merge=True) as scratch:
             (scratch / "onnx").mkdir(parents=True)
             if with_weights:
@@ -104,23 +113,27 @@ class CompactModel:
             # Where Transformers.js looks.
             (scratch / "onnx" / MODEL_FILE).symlink_to(f"../{MODEL_FILE}")
             save_tokenizer(self.tokenizer, scratch)
-            labels: dict[str, Any] = {key: self.about[key] for key in ("task", "label_piece") if key in self.about}
-            write_json(scratch / "labels.json", {"id2label": self.model.config.id2label, **labels}, FORMAT_VERSION)
+            labels = {"id2label": self.model.config.id2label, **self._reading}
+            write_json(scratch / "labels.json", labels, FORMAT_VERSION)
             if with_weights:
                 weights = {name: each.contiguous() for name, each in self.model.state_dict().items()}
                 (scratch / _WEIGHTS_FILE).write_bytes(safetensors.torch.save(weights, {"format": "pt"}))
             self.describe(scratch)
+        if not with_weights:
+            # Those of the model that was replaced would load as this one's.
+            (folder / _WEIGHTS_FILE).unlink(missing_ok=True)
 
     @classmethod
     def load(cls, folder: StrPath, *, with_weights: bool = True) -> Self:
         """The model in a folder from `save`, from a study, or from a `Trainer`'s checkpoint.
 
-        One that is loaded without weights can only encode examples and describe itself.
+        One that is loaded without weights answers from the folder's served file, and cannot be trained or saved.
         """
         folder = Path(folder)
-        if not (folder / "config.json").is_file() or (with_weights and not (folder / _WEIGHTS_FILE).is_file()):
+        needed = _WEIGHTS_FILE if with_weights else MODEL_FILE
+        if not (folder / "config.json").is_file() or not (folder / needed).is_file():
             raise InputError(
-                f"{folder} lacks config.json or {_WEIGHTS_FILE}. Check the path. A folder with only model.onnx is for "
+                f"{folder} lacks config.json or {needed}. Check the path. A folder with only model.onnx is for "
                 "ONNX Runtime; fit the model again to get trainable weights."
             )
         config = AutoConfig.from_pretrained(folder, trust_remote_code=False)
@@ -128,7 +141,7 @@ class CompactModel:
         with torch.device("cpu" if with_weights else "meta"), torch.random.fork_rng():
             model = getattr(transformers, TASKS[config.headprune["task"]].auto_class).from_config(config)
         if not with_weights:
-            return cls(model, load_tokenizer(folder))
+            return cls(model, load_tokenizer(folder), folder)
         counts = [shape[units] for shape in config.headprune["layers"] for units in ("heads", "neurons")]
         for block, count in zip(blocks_of(model), counts, strict=True):
             block.keep(torch.arange(count))
@@ -181,13 +194,16 @@ class CompactModel:
         return cls.of(model, tokenizer, encoding, layer_shapes(blocks))
 
     def encode(self, examples: list[Example]) -> Corpus:
-        """The examples as this model reads them."""
-        settings = {key: self.about[key] for key in ("task", "label_piece") if key in self.about}
-        encoding = Encoding(max_length=self.tokenizer.model_max_length, **settings)
+        """The examples as this model reads them. Raw texts get blank labels."""
+        if examples and not examples[0].labels:
+            examples = with_blank_labels(examples, self.model.config.id2label[0], self.per_token)
+        encoding = Encoding(max_length=self.tokenizer.model_max_length, **self._reading)
         return Corpus(self.model, self.tokenizer, examples, encoding)
 
     def answers(self, corpus: Corpus) -> list[np.ndarray]:
-        """The torch model's label ids for each example of a corpus from `encode`."""
+        """The label ids for each example of a corpus from `encode`."""
+        if self._folder:
+            return self._served.answers(corpus)
         was_training = self.model.training
         try:
             return corpus.answers(partial(corpus.logits_at, self.model.eval()), token_budget(self.model))
@@ -211,7 +227,9 @@ class CompactModel:
 
     def note(self, **measured: Any) -> None:
         """Keeps what was measured for the model card, for as long as the weights and the precision stay as they are."""
-        self.about["measured"] = self._measured() | measured | {"of": [self._fingerprint(), self.about["precision"]]}
+        state = [self._fingerprint(), self.about["precision"]]
+        earlier = self.about.get("measured", {})
+        self.about["measured"] = (earlier if earlier.get("of") == state else {}) | measured | {"of": state}
 
     def describe(self, folder: Path) -> None:
         """Writes config.json and the model card beside the served file."""
@@ -221,9 +239,10 @@ class CompactModel:
         write_text(folder / "config.json", json.dumps(config, indent=2, sort_keys=True) + "\n")
         write_card(folder, self.about, self.tokenizer, output_names(self.model))
 
-    def _measured(self) -> dict[str, Any]:
-        measured = self.about.get("measured", {})
-        return measured if measured.get("of") == [self._fingerprint(), self.about["precision"]] else {}
+    @cached_property
+    def _served(self) -> Served:
+        assert self._folder
+        return Served(self._folder)
 
     def _fingerprint(self) -> str:
         digest = xxhash.xxh3_64()
@@ -249,7 +268,7 @@ class CompactModel:
     def _spans(self, text: str, names: list[str]) -> list[Span]:
         offsets = word_offsets(text)
         ids = self._tags([text[start:end] for start, end in offsets])
-        if "O" in names and all(map(ENTITY_TAG.fullmatch, names)):
+        if are_entity_tags(names):
             found = sorted(entities(tags_of(ids, names)))
         else:
             found = [(word, word, names[index]) for word, index in enumerate(ids) if index != NO_ANSWER]

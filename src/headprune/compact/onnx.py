@@ -18,10 +18,10 @@ from torch.nn import functional
 from transformers import PreTrainedModel
 
 from headprune.artifacts.examples import Example
+from headprune.artifacts.served_folder import MODEL_FILE
 from headprune.models.corpus import Corpus, Positions
 from headprune.models.hooks import private_copy
 
-MODEL_FILE = "model.onnx"
 _MOST_ROWS_IN_8_BITS = 32_000
 _TIMED_BATCH, _TIMED_BATCHES, _TIMED_ROUNDS = 16, 2, 3
 

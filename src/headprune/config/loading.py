@@ -16,14 +16,16 @@ Block = TypeVar("Block", bound=BaseModel)
 Lines = dict[tuple[str, ...], str]
 
 
-def load_study(files: Sequence[Path], overrides: Mapping[str, Any] | None = None) -> Study:
-    """Later files, and then `overrides`, replace earlier values key by key."""
-    settings: dict[str, Any] = {}
+def load_study(
+    files: Sequence[Path], overrides: Mapping[str, Any] | None = None, base: Mapping[str, Any] | None = None
+) -> Study:
+    """The files in turn, and then `overrides`, replace the values of `base` and of each other key by key."""
+    settings = dict(base or {})
     lines: Lines = {}
     for file in files:
         settings = _merged(settings, _read(file, lines))
     if overrides:
-        lines[()] = f"{lines.get((), '')} and --config"
+        lines[()] = f"{lines[()]} and --config" if files else "--config"
         settings = _merged(settings, _with_nulls(overrides))
     return validated(Study, settings, lines)
 

@@ -205,5 +205,5 @@ def _mean_gain(languages: list[np.ndarray], groups: np.ndarray, metric: Metric, 
     def mean_score(sums: np.ndarray) -> np.ndarray:
         return metric.score(sums.reshape(*sums.shape[:-1], len(languages), -1)).mean(-1)
 
-    options = Bootstrap(resamples=2000, alpha=ONE_ERROR)
+    options = Bootstrap(resamples=_RESAMPLES, alpha=ONE_ERROR)
     return paired_bootstrap(np.concatenate(padded, axis=2), groups, mean_score, options, seed)

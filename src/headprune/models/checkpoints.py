@@ -11,7 +11,7 @@ from safetensors import SafetensorError
 from transformers import AutoConfig, AutoTokenizer, PreTrainedModel, PreTrainedTokenizerBase
 
 from headprune.artifacts.files import StrPath, atomic
-from headprune.artifacts.fingerprints import ADAPTER
+from headprune.artifacts.fingerprints import ADAPTER, fingerprint
 from headprune.errors import InputError
 from headprune.models.declaring import declare_architecture
 from headprune.models.fetching import ARCHITECTURE_KEY, read_origin
@@ -19,6 +19,9 @@ from headprune.models.locating import read_config
 from headprune.models.merging import merged
 from headprune.models.vetting import check_config, check_loaded, check_unused
 from headprune.tasks import TASKS
+
+_MOST_PRELOADED = 2
+_preloaded: dict[str, PreTrainedTokenizerBase] = {}
 
 
 @contextmanager
@@ -40,8 +43,23 @@ def _reason(error: Exception, folder: StrPath) -> str:
     return " ".join(str(error).replace(str(folder), read_origin(Path(folder))).split())[:300]
 
 
+def preload_tokenizer(folder: StrPath) -> None:
+    """Loads it now for the next `load_tokenizer`, in each fork of this process. A large one takes seconds."""
+    if (key := _state_of(folder)) not in _preloaded:
+        if len(_preloaded) == _MOST_PRELOADED:
+            del _preloaded[next(iter(_preloaded))]
+        _preloaded[key] = load_tokenizer(folder)
+
+
+def _state_of(folder: StrPath) -> str:
+    files = {str(path): path.stat() for path in Path(folder).resolve().glob("[!.]*") if path.is_file()}
+    return fingerprint({name: (status.st_ino, status.st_size, status.st_mtime_ns) for name, status in files.items()})
+
+
 @_quiet()
 def load_tokenizer(folder: StrPath) -> PreTrainedTokenizerBase:
+    if _preloaded and (key := _state_of(folder)) in _preloaded:
+        return _preloaded.pop(key)
     name = read_origin(Path(folder))
     try:
         tokenizer = AutoTokenizer.from_pretrained(folder, trust_remote_code=False)

@@ -1,6 +1,6 @@
 """Where each supported model type keeps its parts. A new family is a new row."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -186,10 +186,16 @@ def check_relevance_rules(model_type: str | None) -> None:
         raise InputError(f"The method lrp has no rules for the architecture '{model_type}'. Use another method.")
 
 
+def can_be_cut(config: Mapping[str, Any]) -> bool:
+    """Whether heads and neurons can be removed from the model whose config.json this is."""
+    family = FAMILIES.get(config["model_type"])
+    return bool(family and family.layer and not config.get("conv_kernel_size") and not config.get("is_decoder"))
+
+
 def layer_parts(config: Any) -> Layer:
     """The parts of the layers of a model with this config. One whose heads and neurons cannot be removed is refused."""
     layer = family_of(config.model_type).layer
-    if layer and not getattr(config, "conv_kernel_size", 0) and not getattr(config, "is_decoder", False):
+    if layer and can_be_cut(vars(config) | {"model_type": config.model_type}):
         return layer
     able = ", ".join(name for name, row in FAMILIES.items() if row.layer)
     raise InputError(

@@ -84,6 +84,11 @@ def entities(tags: list[str]) -> set[tuple[int, int, str]]:
     return set(spans)
 
 
+def are_entity_tags(labels: list[str]) -> bool:
+    """Whether these are a named-entity tagger's labels, such as O and B-PER."""
+    return "O" in labels and all(map(ENTITY_TAG.fullmatch, labels))
+
+
 def check_labels(metric: str, labels: list[str]) -> None:
     """Refuses labels that the metric cannot read."""
     for label in labels:

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 from transformers import PreTrainedModel
 
-from headprune.artifacts.examples import Examples
+from headprune.artifacts.examples import Examples, with_blank_labels
 from headprune.config.blocks import Precision
 from headprune.config.study import Study
 from headprune.data.labels import match_labels
@@ -17,7 +17,6 @@ from headprune.data.trees import read_trees
 from headprune.engines.loading import GameMaker, game_of
 from headprune.errors import InputError
 from headprune.evaluation.diagnostics import coverage, unknown_text
-from headprune.evaluation.served import with_blank_labels
 from headprune.models.anatomy import layout_of
 from headprune.models.corpus import Corpus
 from headprune.models.devices import pick_dtype

@@ -16,6 +16,7 @@ from snakemake.io import WILDCARD_REGEX
 from snakemake.ioutils import flatten
 
 from headprune.artifacts.fingerprints import fingerprint
+from headprune.workflow.job_server import start_server
 from headprune.workflow.launch import as_argument
 from headprune.workflow.plan import Plan
 
@@ -27,7 +28,7 @@ _UNWATCHED_INPUTS = ("files", "later", "after")
 
 def command(script: str) -> str:
     """Starts workflow_scripts/SCRIPT.py with the rule's two params."""
-    python = 'PYTHONPATH="$HEADPRUNE_PATH" "$HEADPRUNE_PYTHON" -P -m headprune.workflow.launch'
+    python = 'HEADPRUNE_LOG={log:q} PYTHONPATH="$HEADPRUNE_PATH" "$HEADPRUNE_PYTHON" -P -m headprune.workflow.launch'
     given = '"$HEADPRUNE_RUNTIME" {params.arguments:q} {params.settings:q}'
     return f'{python} "$HEADPRUNE_SCRIPTS/{script}.py" {given} 2>&1 >>{{log:q}} | tee -a {{log:q}} >&2'
 
@@ -60,16 +61,15 @@ def memory_mb(least: int, copies: int) -> Callable[..., int]:
 
 
 def complete_rules(plan: Plan, workflow: Any) -> None:
-    """Call after the last rule. Gives each its `arguments`, the conda environment, a log and a benchmark."""
+    """Call after the last rule. Gives each its `arguments`, the conda environment and a log."""
     for rule in workflow.rules:
         if rule.output:
             wildcards = dict.fromkeys(found["name"] for found in WILDCARD_REGEX.finditer(rule.output[0]))
             job = "/".join([rule.name, *(f"{{{name}}}" for name in wildcards)])
             if "arguments" not in dict(rule.params.items()):
                 rule.set_params(arguments=arguments())
-            rule.log_modifier = rule.benchmark_modifier = rule.output_modifier
+            rule.log_modifier = rule.output_modifier
             rule.set_log(f"{plan.results}/logs/{job}.log")
-            rule.benchmark = f"{plan.results}/benchmarks/{job}.tsv"
             rule.conda_env = str(Path(workflow.basedir, "envs", "headprune.yaml"))
 
 
@@ -89,6 +89,13 @@ def prepare_jobs(plan: Plan, workflow: Any) -> None:
     if any(method.name == "CONDA" for method in workflow.deployment_settings.deployment_method):
         os.environ["HEADPRUNE_PYTHON"] = "python"
         os.environ["HEADPRUNE_PATH"] = str(_folder_with_only_this_package())
+
+
+def share_start_up(workflow: Any) -> None:
+    """Call when a run starts. Local jobs get a job server, if several of them need torch."""
+    needing = [job for job in workflow.dag.needrun_jobs() if {"checkpoint", "whole"} & set(job.input.keys())]
+    if len(needing) > 1 and not workflow.non_local_exec and os.environ["HEADPRUNE_PYTHON"] == sys.executable:
+        start_server()
 
 
 def _folder_with_only_this_package() -> Path:

@@ -1,7 +1,5 @@
 """Hands an option over: as a checkpoint that stock Transformers loads, or as a folder for ONNX Runtime."""
 
-import os
-import shutil
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -12,10 +10,11 @@ from transformers import PreTrainedModel
 from headprune.artifacts.files import atomic, write_text
 from headprune.artifacts.masks import Mask, open_mask
 from headprune.artifacts.records import Choice
+from headprune.artifacts.served_folder import copy_served
 from headprune.compact.blocks import widened
 from headprune.compact.model import CompactModel
 from headprune.config.blocks import Encoding
-from headprune.models.anatomy import identity_of, output_layer, usable_positions
+from headprune.models.anatomy import identity_of, longest_input, output_layer
 from headprune.models.checkpoints import load_model, load_tokenizer, save_checkpoint
 from headprune.models.locating import read_config
 from headprune.models.masking import fold_mask, output_change
@@ -58,18 +57,6 @@ def export_onnx(option: Option, encoding: Encoding, folder: Path) -> None:
     CompactModel.of_mask(model, load_tokenizer(option.checkpoint), encoding, mask).save(folder, with_weights=False)
 
 
-def copy_served(source: Path, target: Path) -> None:
-    """Copies a served folder. Its files share their disk space with the source's where they can."""
-
-    def link(old: str, new: str) -> None:
-        try:
-            os.link(old, new)
-        except OSError:
-            shutil.copy(old, new)
-
-    shutil.copytree(source, target, symlinks=True, copy_function=link, ignore=shutil.ignore_patterns(".*"))
-
-
 def export_checkpoint(option: Option, encoding: Encoding, folder: Path) -> None:
     """Writes a model of the whole size that gives the option's logits, its tokenizer and a README.md."""
     mask, task = option.mask, TASKS[encoding.task]
@@ -91,7 +78,7 @@ def export_checkpoint(option: Option, encoding: Encoding, folder: Path) -> None:
         if word_gap(tokenizer):
             duties.append("Put a space before each word of a sentence that is already split.")
     if encoding.max_length and not task.generates:
-        tokenizer.model_max_length = min(encoding.max_length, usable_positions(model))
+        tokenizer.model_max_length = longest_input(model, encoding.max_length)
         duties.append(f"Pass `truncation=True`, which cuts a text at {tokenizer.model_max_length} tokens.")
     if option.served and read_config(option.served)["headprune"]["precision"] == "int8":
         duties.append(f"Serve the int8 file in `{option.served}`. This checkpoint is the same model before rounding.")

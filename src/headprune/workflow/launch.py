@@ -5,8 +5,10 @@ import gc
 import json
 import logging
 import os
+import resource
 import runpy
 import sys
+import time
 from pathlib import Path
 from typing import Any, get_type_hints
 
@@ -16,6 +18,7 @@ from headprune.artifacts.files import swept, write_text
 from headprune.artifacts.fingerprints import canonical_json, fingerprint
 from headprune.errors import InputError
 from headprune.progress import BRIEF
+from headprune.workflow.job_server import hand_over
 from headprune.workflow.locks import announce
 from headprune.workflow.provenance import JobRecord
 
@@ -44,9 +47,9 @@ def run_job(script: str, runtime: str, arguments: str, settings: str) -> None:
 
     A file that the rule leaves out takes the parameter's default.
     """
+    started = time.monotonic()
     given = from_argument(runtime) | from_argument(arguments) | from_argument(settings)
     record = JobRecord(Path(given["state"]), given["all_outputs"])
-    announce(is_local=True)
     record.forget()
     # Collecting garbage while torch and Transformers load would cost a third of the start-up.
     gc.disable()
@@ -58,6 +61,7 @@ def run_job(script: str, runtime: str, arguments: str, settings: str) -> None:
     with swept(given["all_outputs"]):
         main(**{name: TypeAdapter(hint).validate_python(given[name]) for name, hint in hints.items()})
     record.write(settings, given["all_inputs"])
+    _write_benchmark(Path(given["state"]).parent, Path(os.environ["HEADPRUNE_LOG"]), started)
 
 
 def _start_logging() -> None:
@@ -70,15 +74,45 @@ def _start_logging() -> None:
     logging.getLogger("headprune").setLevel(logging.INFO)
 
 
-if __name__ == "__main__":
+def _write_benchmark(results: Path, log: Path, started: float) -> None:
+    """Under the log's name. Snakemake's own would measure the process that waits for the job server."""
+    path = results / "benchmarks" / log.relative_to(results / "logs").with_suffix(".tsv")
+    usage = resource.getrusage(resource.RUSAGE_SELF)
+    megabytes = usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
+    figures = time.monotonic() - started, megabytes, usage.ru_utime + usage.ru_stime
+    write_text(path, "s\tmax_rss\tcpu_time\n" + "\t".join(f"{each:.2f}" for each in figures) + "\n")
+
+
+def quieten_libraries() -> None:
+    """They read these when they are imported."""
     os.environ.setdefault("TRANSFORMERS_VERBOSITY", "error")
     if os.environ.get(BRIEF) == "piped":
         os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
+
+
+def launch(arguments: list[str]) -> int:
+    """Runs a job in this process, explains a fault that the user can mend, and returns the exit status."""
+    quieten_libraries()
+    note = None
     try:
-        run_job(*sys.argv[1:])
+        note = announce(is_local=True)
+        run_job(*arguments)
     except InputError as error:
-        sys.exit(f"headprune: {error}")
+        message = str(error)
     except OSError as error:
         if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
             raise
-        sys.exit(f"headprune: cannot write ({error}). Free some disk space and run again; finished work is kept.")
+        message = f"cannot write ({error}). Free some disk space and run again; finished work is kept."
+    else:
+        return 0
+    finally:
+        # A fork ends without the interpreter's exit handlers.
+        if note:
+            note.unlink(missing_ok=True)
+    print(f"headprune: {message}", file=sys.stderr)
+    return 1
+
+
+if __name__ == "__main__":
+    status = hand_over(sys.argv[1:])
+    sys.exit(launch(sys.argv[1:]) if status is None else status)

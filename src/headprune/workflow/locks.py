@@ -13,12 +13,13 @@ from headprune.artifacts.files import remove, write_text
 _LOCKS, _OWNERS = Path(".snakemake/locks"), Path(".snakemake/headprune/owners")
 
 
-def announce(is_local: bool) -> None:
-    """Until this process ends in any orderly way. A run that is not local may leave jobs in a cluster's queue."""
+def announce(is_local: bool) -> Path:
+    """Leaves a note until this process ends in any orderly way. A run that is not local may leave jobs in a queue."""
     host, process = socket.gethostname(), psutil.Process()
     note = _OWNERS / f"{host}-{process.pid}.json"
     write_text(note, json.dumps({"host": host, "pid": process.pid, "is_local": is_local}))
     atexit.register(note.unlink, missing_ok=True)
+    return note
 
 
 def is_locked() -> bool:

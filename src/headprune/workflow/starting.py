@@ -20,6 +20,11 @@ _ASKS_SNAKEMAKE = re.compile(
 
 def run_study(file: Path, options: list[str]) -> None:
     """Snakemake takes this process's place, so it gets the user's signals."""
+    os.execv(sys.executable, snakemake_command(file, options))
+
+
+def snakemake_command(file: Path, options: list[str]) -> list[str]:
+    """The command that runs the study. Also prepares this process's environment for it, and frees an orphaned lock."""
     if not file.is_file():
         raise InputError(f"{file} does not exist. `headprune init {file}` writes a config to start from.")
     # A wheel carries the workflow inside the package; a checkout has it at the top.
@@ -29,7 +34,7 @@ def run_study(file: Path, options: list[str]) -> None:
     _mind_the_lock(file, options)
     options = with_defaults([word for word in options if word != "--verbose"], home)
     # The config goes last: its flag would swallow a target that followed it.
-    command = [
+    return [
         sys.executable,
         "-m",
         "snakemake",
@@ -39,7 +44,6 @@ def run_study(file: Path, options: list[str]) -> None:
         "--configfile",
         str(file),
     ]
-    os.execv(sys.executable, command)
 
 
 def with_defaults(options: list[str], home: Path) -> list[str]:

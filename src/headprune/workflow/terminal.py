@@ -26,7 +26,7 @@ def final_summary(plan: Plan, workflow: Any) -> str:
     if "summarise" in rules and plan.study.methods:
         lines += _gains(plan, with_bias="tabulate_choices" in rules and bool(plan.options.given))
     if "write_report" in rules:
-        lines += _warnings(plan)
+        lines += warning_lines(plan)
     if "tabulate_choices" in rules:
         lines += _what_to_ship(plan)
     elif "summarise" in rules and plan.study.generates:
@@ -80,7 +80,8 @@ def _gains(plan: Plan, with_bias: bool) -> list[str]:
     return [title, table.round(4).to_string(index=False, na_rep=""), ""]
 
 
-def _warnings(plan: Plan) -> list[str]:
+def warning_lines(plan: Plan) -> list[str]:
+    """What a finished study found wrong with its model and its data."""
     from headprune.artifacts.records import Diagnostics, ModelCard
 
     found = [Diagnostics.load(f"{plan.results}/diagnostics/{language}.json") for language in plan.study.languages]
