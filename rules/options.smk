@@ -63,11 +63,13 @@ rule tabulate_choices:
     input:
         choices=expand(f"{RESULTS}/choices/{{lang}}.json", lang=ALL_LANGUAGES),
         outcomes=[path for lang in ALL_LANGUAGES for path in plan.options.outcome_files(lang)],
+        tests=[path for lang in ALL_LANGUAGES if (path := plan.options.examples("test", lang))],
         # The table names these.
         after=[path for lang in ALL_LANGUAGES for path in plan.options.compact_folders(lang)],
     output:
         table=f"{RESULTS}/choices.tsv",
         by_label=f"{RESULTS}/analyses/by_label.tsv",
+        disagreements=f"{RESULTS}/analyses/disagreements.tsv",
         beyond_bias=f"{RESULTS}/analyses/beyond_bias.tsv" if plan.options.given else [],
     params:
         settings=lambda wildcards: plan.settings(

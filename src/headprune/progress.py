@@ -9,15 +9,16 @@ from tqdm import tqdm
 BRIEF = "HEADPRUNE_BRIEF"
 
 
-def progress(description: str, total: int, unit: str, initial: int = 0) -> tqdm:
-    """Shows the time left. Quick work shows nothing, and a log file gets an update only now and then."""
+def progress(description: str, total: int, unit: str | None, initial: int = 0) -> tqdm:
+    """Shows the time left, and with a `unit` the count. Quick work shows nothing, and a log file an update at times."""
     brief = os.environ.get(BRIEF)
     is_watched = sys.stderr.isatty() or brief == "terminal"
     interval, delay = (0.5, 2) if is_watched else (60, 60) if brief else (5, 2)
     return tqdm(
         desc=description,
         total=total,
-        unit=unit,
+        unit=unit or "",
+        bar_format=None if unit else "{l_bar}{bar}| {elapsed}, {remaining} left{postfix}",
         initial=initial,
         mininterval=interval,
         maxinterval=60,

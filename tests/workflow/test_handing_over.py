@@ -33,6 +33,14 @@ def test_the_export_is_the_chosen_option_and_scores_what_the_report_says(finishe
     recall = read_table(finished.results / "analyses/by_label.tsv").set_index("label")["recall"]
     assert recall.to_dict() == pytest.approx((said == due).groupby(due).mean().to_dict(), abs=1e-5)
     assert f"<td>{100 * recall['NOUN']:.1f}</td></tr>" in (finished.results / "report.html").read_text()
+    original = transformers.AutoModelForTokenClassification.from_pretrained(finished.folder / "model")
+    answers = [[tiny.stock_logits(model, item).argmax(-1) for model in (original, exported)] for item in test]
+    differing = [(item, *pair) for item, pair in zip(test, answers, strict=True) if not pair[0].equal(pair[1])][:5]
+    shown = read_table(finished.results / "analyses/disagreements.tsv")
+    assert shown["text"].tolist() == [" ".join(item.texts) for item, *_ in differing] != []
+    item, before, after = differing[0]
+    word = int((before != after).nonzero()[0])
+    assert shown["answer"][0].startswith(f"{item.texts[word]} ({tiny.LABELS[after[word]]})")
 
 
 def test_a_failed_run_leaves_no_old_report_in_place(finished):

@@ -15,7 +15,6 @@ SUMMARIES = {
     "plot_maps",
     "correlate_languages",
     "type_heads",
-    "join_roles",
     "lay_out_scores",
     "write_report",
     "all",

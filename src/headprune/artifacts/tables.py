@@ -25,6 +25,10 @@ _TEXT_COLUMNS = (
     "heads_of",
     "roles",
     "relations",
+    "text",
+    "original",
+    "answer",
+    "gold",
 )
 _FORMULA_START = re.compile(r"^(?=[=+\-@\t\r].)", re.DOTALL)
 _ESCAPE = re.compile(r"^'(?=[=+\-@\t\r].)", re.DOTALL)

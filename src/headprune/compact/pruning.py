@@ -24,6 +24,8 @@ _STEPS_PER_REMOVAL = 10
 _WARMUP_STEPS = 20
 _OUTPUT_RATE = 1e-3
 _IMPORTANCE_MEMORY = 0.9
+# A step's time in forward passes of its model, and the share of the whole model's time that pruning never saves.
+_PASSES_IN_A_STEP, _FIXED_SHARE = 3.5, 0.07
 
 
 class PruningLearner(Learner):
@@ -55,8 +57,12 @@ class PruningLearner(Learner):
         groups = [{"params": rest, "peak": rate}, {"params": last, "peak": max(rate, _OUTPUT_RATE)}]
         self.optimizer = torch.optim.Adam(groups, fused=model.device.type != "mps")
 
-    def aim_at(self, budget: float, steps: int) -> None:
-        """Sets the share of the whole layers' FLOPs that is to be left after a training of so many steps."""
+    def aim_at(self, budget: float, steps: int, teacher_steps: int = 0) -> None:
+        """Sets the share of the whole layers' FLOPs that is to be left after a training of so many steps.
+
+        The first `teacher_steps` also run the whole model, which only matters to the time left.
+        """
+        self._teacher_steps = teacher_steps
         self._start, self._budget, self._steps = self.flops, budget, steps
         self._pruning_steps = min(max(1, round(_PRUNING_SHARE_OF_STEPS * steps)), _MOST_PRUNING_STEPS)
         # A finished training keeps no moments, so a resumed run would not have them either.
@@ -70,6 +76,13 @@ class PruningLearner(Learner):
     def rate(self, step: int) -> float:
         """The share of the peak rates: it rises briefly, stays while the model shrinks, and then falls to zero."""
         return min((step + 1) / _WARMUP_STEPS, 1, (self._steps - step) / max(1, self._steps - self._pruning_steps))
+
+    def cost(self, step: int) -> float:
+        return _PASSES_IN_A_STEP * (self._share_after(step) + _FIXED_SHARE) + (step < self._teacher_steps)
+
+    def _share_after(self, finished: int) -> float:
+        """The share of the FLOPs that is due after so many steps: it falls geometrically to the budget."""
+        return self._budget * (self._start / self._budget) ** max(0, 1 - finished / self._pruning_steps)
 
     def backward(self, rows: np.ndarray) -> float:
         with training_pass(self._model.train(), self._dtype):
@@ -95,7 +108,7 @@ class PruningLearner(Learner):
         if not is_pre_norm and first_norm(self._model) is None:
             # No normalisation before the first block could take its place.
             importance[0][importance[0].argmax()] = torch.inf
-        room = self._whole_flops * self._budget * (self._start / self._budget) ** (1 - finished / self._pruning_steps)
+        room = self._whole_flops * self._share_after(finished)
         kept = units_to_keep(importance, [block.flops for block in self.blocks], self._overhead, room)
         if not is_pre_norm:
             self._absorb_norms([len(units) > 0 for units in kept], rows)

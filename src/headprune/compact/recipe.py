@@ -54,7 +54,8 @@ def shrinking_models(
         for rows in shuffled_batches(corpus.lengths, batch_size, seed)
     )
     for stage, budget in enumerate(settings.budgets):
-        learner.aim_at(budget, steps)
+        unread = len(corpus) // batch_size - stage * steps if has_text else 0
+        learner.aim_at(budget, steps, teacher_steps=unread)
         own_state = state.with_suffix(f".{stage}.pt") if state else None
         train(learner, list(islice(batches, steps)), learner.rate, seed + stage, own_state)
         model = trainable_copy(student.eval(), names_above_words(student))

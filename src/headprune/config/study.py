@@ -115,7 +115,7 @@ class Study(MethodSettings):
     lahis: Lahis | None = None
     """The language-head experiments. They are on by default for a language model with the method `lahis`."""
     roles: Roles | None = None
-    """Head roles. They are on by default, except for language models; null switches them off."""
+    """Switches [head roles](head-roles.md) on. An `l0` sweep has them by default, and a language model never."""
     l0: L0 | None = None
     """Switches the sweep of learned gates on."""
     dev_finetune: DevFinetune | None = None
@@ -151,7 +151,7 @@ class Study(MethodSettings):
             filled.setdefault("dev_finetune", {})
         if not languages:
             filled["methods"] = []
-        if "roles" in task.keys and filled.get("methods") != []:
+        if "roles" in task.keys and filled.get("methods") != [] and given.get("l0") is not None:
             filled.setdefault("roles", {})
         if "lahis" in task.keys and "lahis" in methods and len(languages) > 1:
             filled.setdefault("lahis", {})

@@ -83,6 +83,12 @@ def option_title(row: dict[Any, Any]) -> str:
     return f"{title} ({row['flops']:.0%} of the FLOPs)" if row["flops"] < 1 else title
 
 
+def shown_options(rows: list[dict[Any, Any]]) -> list[dict[Any, Any]]:
+    """Of a language's rows of choices.tsv: the chosen one, and then those that a user would weigh it against."""
+    rivals = [row for option in ("compact", "int8", UNPRUNED.method) for row in rows if row["option"] == option]
+    return [row for row in rows if row["chosen"]] + [row for row in rivals if not row["chosen"]]
+
+
 def shipping_verdicts(table: pd.DataFrame, choices: Sequence[Path], alpha: float) -> list[Verdict]:
     """From choices.tsv, and each language's file in choices/."""
     by_language = (rows.to_dict("records") for _, rows in table.groupby("language", sort=False))

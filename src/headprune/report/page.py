@@ -26,12 +26,14 @@ from headprune.evaluation.verdict import (
     option_title,
     sampling_note,
     shipping_verdicts,
+    shown_options,
 )
 from headprune.report.score_tables import score_table
 from headprune.scoring.methods import METHODS
 from headprune.tasks.metrics import METRICS, Metric
 
 _PACKAGES = ("torch", "transformers", "datasets", "numpy", "scipy", "pandas")
+_SHOWN_LABELS, _FEWEST_OF_A_LABEL = 4, 10
 _TEMPLATES = Environment(
     loader=PackageLoader("headprune.report"),
     autoescape=True,
@@ -73,6 +75,8 @@ def report_page(study: Study, results: Results, versions: dict[str, str]) -> str
         verdicts=_mask_verdicts(study, results, summary),
         shipping=shipping_verdicts(tables["choices"], results.choices, alpha) if results.choices else [],
         option_title=option_title,
+        shown_options=shown_options,
+        changed_labels=_changed_labels,
         diagnostics=diagnostics,
         gains=compared.to_dict("records"),
         targeted=score_table(compared, alpha, metric) if study.methods else None,
@@ -86,6 +90,13 @@ def report_page(study: Study, results: Results, versions: dict[str, str]) -> str
         ),
         versions=versions | {name: version(name) for name in _PACKAGES},
     )
+
+
+def _changed_labels(by_label: list[dict[str, Any]], option: dict[str, Any]) -> list[tuple[str, float]]:
+    """The labels whose F1 a row of choices.tsv changes most, with the changes. Very rare ones would be mostly luck."""
+    own = [row for row in by_label if (row["language"], row["option"]) == (option["language"], option["option"])]
+    changes = [(row["label"], row["f1"] - row["baseline_f1"]) for row in own if row["count"] >= _FEWEST_OF_A_LABEL]
+    return sorted((each for each in changes if each[1]), key=lambda each: -abs(each[1]))[:_SHOWN_LABELS]
 
 
 def _metric_of(study: Study, summary: pd.DataFrame, path: Path) -> Metric:

@@ -42,6 +42,10 @@ class Learner:
     def after_resuming(self) -> None:
         """Called once `tensors` hold what was saved."""
 
+    def cost(self, step: int) -> float:
+        """That step's time, in any unit, for the time left."""
+        return 1.0
+
     def status(self) -> dict[str, Any]:
         """Figures for the progress bar."""
         return {}
@@ -57,8 +61,10 @@ def train(
     done = _resume(learner, state) if state else 0
     saved_at = time.monotonic()
     losses = deque[float](maxlen=STEPS_IN_SHOWN_LOSS)
+    # Whole numbers add up to the total exactly.
+    costs = [round(1000 * learner.cost(step)) for step in range(len(batches))]
     with (
-        progress(learner.title, len(batches), "step", initial=done) as bar,
+        progress(learner.title, sum(costs), unit=None, initial=sum(costs[:done])) as bar,
         torch.random.fork_rng(),
         torch.enable_grad(),
     ):
@@ -73,7 +79,7 @@ def train(
             learner.optimizer.step()
             learner.optimizer.zero_grad()
             learner.after_step(step + 1, batches[step])
-            bar.update()
+            bar.update(costs[step])
             is_last = step + 1 == len(batches)
             if state and (is_last or time.monotonic() - saved_at > SAVE_EVERY_SECONDS):
                 _save(learner, state, step + 1, with_optimizer=not is_last)

@@ -241,7 +241,8 @@ def report_parts(study: Study) -> list[str]:
     has_values = "shapley" in study.methods
     wanted = {
         "figures/gains.svg tables/targeted.tex": study.methods,
-        "choices.tsv analyses/by_label.tsv figures/shipping.svg figures/choices.svg": not study.generates,
+        "choices.tsv figures/shipping.svg figures/choices.svg": not study.generates,
+        "analyses/by_label.tsv analyses/disagreements.tsv": not study.generates,
         "analyses/beyond_bias.tsv": has_values and not study.generates,
         "figures/maps.svg": count("maps") and study.methods and study.main_method != "random",
         "figures/correlation.svg": has_values and count("correlation") > 1,

@@ -23,14 +23,14 @@ def final_summary(plan: Plan, workflow: Any) -> str:
     """Of what lies behind this run's targets. Other results on disk may be out of date, and are not shown."""
     rules = {job.rule.name for job in workflow.dag.jobs}
     results, lines = Path(plan.results), [""]
-    if "summarise" in rules and plan.study.methods:
-        lines += _gains(plan, with_bias="tabulate_choices" in rules and bool(plan.options.given))
-    if "write_report" in rules:
-        lines += warning_lines(plan)
     if "tabulate_choices" in rules:
         lines += _what_to_ship(plan)
     elif "summarise" in rules and plan.study.generates:
         lines += _masks_to_ship(plan)
+    if "summarise" in rules and plan.study.methods:
+        lines += _gains(plan, with_bias="tabulate_choices" in rules and bool(plan.options.given))
+    if "write_report" in rules:
+        lines += warning_lines(plan)
     exports = [job for job in workflow.dag.jobs if job.rule.name in ("export_model", "export_onnx")]
     lines += sorted(f"Export:  {job.output.folder}, from {_exported(job.input)}" for job in exports)
     lines += stray_notice(plan)
@@ -92,13 +92,27 @@ def warning_lines(plan: Plan) -> list[str]:
 
 def _what_to_ship(plan: Plan) -> list[str]:
     from headprune.artifacts.tables import read_table
-    from headprune.evaluation.verdict import shipping_verdicts
+    from headprune.evaluation.verdict import shipping_verdicts, shown_options
 
     table = read_table(f"{plan.results}/choices.tsv")
     table["file"] = f"{plan.results}/" + table["file"]
     choices = [Path(plan.results, "choices", f"{language}.json") for language in table["language"].unique()]
     verdicts = shipping_verdicts(table, choices, plan.study.bootstrap.alpha)
-    return ["What to ship:", *(f"  {each.language}: {each.headline}. {each.reason}" for each in verdicts), ""]
+    lines = ["What to ship:"]
+    for verdict in verdicts:
+        lines.append(f"  {verdict.language}: {verdict.headline}. {verdict.reason}")
+        rows = table[table["language"] == verdict.language].to_dict("records")
+        lines += [_option_line(row) for row in shown_options(rows)]
+    return [*lines, ""]
+
+
+def _option_line(row: dict[Any, Any]) -> str:
+    """A row of choices.tsv, with the figures that it has. A star marks the chosen one."""
+    score = f"agreement {100 * row['agreement']:.1f}" if row["agreement"] >= 0 else ""
+    if row["score"] >= 0:
+        score = f"{100 * row['score']:5.1f} ({100 * row['delta']:+.1f})"
+    cost = f"{row['milliseconds']:7.2f} ms {row['megabytes']:5.0f} MB" if row["milliseconds"] > 0 else ""
+    return f"    {'*' if row['chosen'] else ' '} {score:15}{cost}  {row['file']}"
 
 
 def _masks_to_ship(plan: Plan) -> list[str]:
