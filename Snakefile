@@ -6,10 +6,9 @@ from pathlib import Path
 from headprune.scoring.methods import METHODS, RANKINGS
 from headprune.workflow.commands import arguments, command, complete_rules, memory_mb, prepare_jobs, share_start_up
 from headprune.workflow.locks import announce
-from headprune.workflow.plan import report_parts
-from headprune.workflow.plan import plan_or_exit
+from headprune.workflow.plan import plan_or_exit, report_parts
 from headprune.workflow.staleness import drop_what_was_replaced, rerun_what_is_stale, set_aside_what_is_pending
-from headprune.workflow.terminal import keep_it_brief
+from headprune.workflow.status import keep_it_brief
 from headprune.workflow.terminal import final_summary
 
 plan = plan_or_exit(workflow.overwrite_configfiles, workflow.config_settings.config, Path(workflow.basedir))
@@ -26,7 +25,7 @@ TO_TRAIN = {"gpu": study.compute.gpus, "mem_mb": memory_mb(16000, copies=10)}
 wildcard_constraints:
     lang="|".join(re.escape(language) for language in dict.fromkeys([*ALL_LANGUAGES, study.source_language])),
     scorer="|".join(name for name in RANKINGS if not METHODS[name].has_own_rule),
-    baseline="|".join(name for name in RANKINGS if name != "shapley" and not METHODS[name].pools),
+    baseline="|".join(name for name in RANKINGS if name not in ("shapley", "fixed_dev") and not METHODS[name].pools),
     # A pattern that matches nothing stands in where the study has no such option.
     trained="|".join(map(re.escape, plan.options.trained)) or "(?!)",
     budget="|".join(map(re.escape, plan.options.budgets)) or "(?!)",

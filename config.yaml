@@ -7,7 +7,7 @@ model: sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2 # a Hub id or
 # Leave this out for a model that is already fine-tuned.
 finetune: { steps: 180, learning_rate: 2.0e-4, batch_size: 10 }
 source_language: en
-languages: [en, hi] # examples/demo also has es and zh
+languages: [hi, zh] # examples/demo also has en and es
 
 data:
   train: examples/demo/train-en.tsv
@@ -17,9 +17,9 @@ dev_size: 512 # the demo has 80 sentences per language, and uses them all
 test_size: null # null: all of it
 
 methods: [shapley, gradient, random]
-# Fewer draws than the defaults: with 80 sentences, more would mostly repeat them.
-shapley: { samples: 160, screen_samples: 320 }
-# Also a model with half of the layers' FLOPs for each language, exported to ONNX and timed.
-compact: { flops: 0.5, steps: 100 }
+# Fewer draws than the default: with 80 sentences, more would mostly repeat them.
+shapley: { samples: 160 }
+# Also a model with a tenth of the layers' FLOPs for each language, exported to ONNX and timed.
+compact: { flops: 0.1, steps: 160 }
 tuned_gates: null
-dev_finetune: { steps: 16 }
+dev_finetune: null

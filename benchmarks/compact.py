@@ -59,6 +59,8 @@ def first_layer(results: Path, language: str, metric: str) -> str:
         fold_mask(teacher, mask)
     texts = Examples.load(results / f"examples/unlabelled/{language}.parquet").items
     texts = with_blank_labels(texts[len(held_out_texts(texts)) :], teacher.config.id2label[0], TASKS[task].per_token)
+    if (dev := results / f"examples/dev/{language}.parquet").exists():
+        texts += Examples.load(dev).items
     corpus = Corpus(teacher, tokenizer, texts, encoding)
     student = trainable_copy(teacher, names_above_words(teacher))
     rate = RATE_ON_TEXT / teacher.config.hidden_size

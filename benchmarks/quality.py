@@ -92,7 +92,7 @@ def error_curves(case: Case, truth: pd.DataFrame, default: tuple[pd.DataFrame, f
             "negative": squares[negative].mean() ** 0.5,
         }
 
-    budgets = [Shapley(samples=count, screen_samples=2 * count) for count in (64, 128, 256)]
+    budgets = [Shapley(estimator="screened", samples=count, screen_samples=2 * count) for count in (64, 128, 256)]
     budgets += [Shapley(estimator="flip", samples=count) for count in (64, 128, 256)]
     budgets += [Shapley(estimator="permutation", permutations=count) for count in (2, 3, 4)]
     for options in budgets:
@@ -129,7 +129,7 @@ def main() -> None:
     given = parser.parse_args()
     case = Case(given.checkpoint, given.file, given.task, given.output)
     truth = case.truth(given.rounds, given.suspect_rounds)
-    default, flops = case.run("default", Shapley())
+    default, flops = case.run("default", Shapley(estimator="screened"))
     tables = {"found": pd.DataFrame([{"case": given.name, "flops": flops, **harm_found(default, truth)}])}
     print(tables["found"].to_string(), flush=True)
     if given.curves:

@@ -97,7 +97,7 @@ def variance_ratios(game: ModelGame, coalitions: int, examples: int) -> np.ndarr
 
 
 def whole_job(checkpoint: Path, dev: Examples) -> dict[str, float]:
-    return shapley_scores(load(checkpoint, dev), Shapley(), 0, SamplingState()).about
+    return shapley_scores(load(checkpoint, dev), Shapley(estimator="screened"), 0, SamplingState()).about
 
 
 def top_flips(checkpoint: Path, dev: Examples) -> dict[str, float]:

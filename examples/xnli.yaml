@@ -13,7 +13,7 @@ data:
   hub: facebook/xnli
   subset: "{lang}"
 dev_size: 512
-methods: [shapley, pooled, gradient, random]
+methods: [shapley, fixed_dev, pooled, gradient, random] # fixed_dev is the paper's own rule
 
 analyses:
   zero_shot: true # Table 3

@@ -15,6 +15,20 @@ rule select_mask:
         command("masks/select_mask")
 
 
+rule select_fixed_dev:
+    """Close heads by the paper's own rule, beside the study's: the dev subset counts as fixed."""
+    input:
+        shapley=f"{RESULTS}/scores/shapley/{{lang}}.parquet",
+    output:
+        scores=f"{RESULTS}/scores/fixed_dev/{{lang}}.parquet",
+        mask=f"{RESULTS}/masks/fixed_dev/{{lang}}.json",
+    localrule: True
+    params:
+        settings=lambda wildcards: plan.settings("masks"),
+    shell:
+        command("masks/select_fixed_dev")
+
+
 rule match_mask:
     """Close as many heads by a baseline's scores as Shapley closed."""
     input:

@@ -17,7 +17,7 @@ rule shapley:
         command("scores/shapley")
 
 
-if study.shapley.shards > 1:
+if study.shapley.as_used().shards > 1:
 
     # Run the gradient screen once, for all shards.
     use rule shapley as shapley_screen with:

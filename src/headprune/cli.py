@@ -12,7 +12,7 @@ from typing import Any
 from headprune.config.loading import load_study
 from headprune.config.study import Study
 from headprune.errors import InputError, suggestion
-from headprune.workflow.starting import run_study
+from headprune.workflow.starting import run_study, snakemake_command
 
 _PACKAGE = Path(__file__).parent
 
@@ -145,7 +145,8 @@ def _check(file: Path, assignments: list[str]) -> None:
     # Only now, so that a config error does not wait for torch.
     from headprune.workflow.checking import check_study
 
-    if problems := check_study(plan):
+    dry_run = snakemake_command(file, ["--dry-run", *(["--config", *assignments] if assignments else [])])
+    if problems := check_study(plan, dry_run):
         raise InputError("\n".join(problems))
 
 

@@ -16,14 +16,14 @@ def model():
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("estimator", ["screened", "flip", "permutation"])
+@pytest.mark.parametrize("estimator", ["smooth", "screened", "flip", "permutation"])
 @pytest.mark.parametrize("metric", ["accuracy", "macro_f1"])
 def test_every_estimator_finds_the_planted_head(model, estimator, metric):
     dev, test = tiny.harmed_by(HARMFUL, model, 64), tiny.harmed_by(HARMFUL, model, 64, seed=1)
     pruner = headprune.Pruner(model, tiny.tokenizer(), metric=metric)
     scores = pruner.score(dev, estimator=estimator, candidates=4, samples=256, screen_samples=128, permutations=16)
     worst = scores.table.loc[scores.table["value"].idxmin()]
-    assert (worst["layer"], worst["head"], worst["source"]) == (*HARMFUL, "exact")
+    assert (worst["layer"], worst["head"], worst["source"]) == (*HARMFUL, "slope" if estimator == "smooth" else "exact")
     assert worst["upper"] < 0
     assert (scores.table["source"] == "screen").sum() == (8 if estimator == "screened" else 0)
     mask = pruner.select(scores, dev)

@@ -111,6 +111,28 @@ def test_stored_scores_keep_their_examples_shares():
     np.testing.assert_array_equal(scores.shares, np.arange(24).reshape(12, 2) / 32)
 
 
+def test_a_stored_mask_with_tuned_weights_gives_the_tuned_models_logits():
+    model, tuned, inputs = fixed_model(), fixed_model(), tiny.tokenizer()(["ba de ki"], return_tensors="pt")
+    tuned.classifier.bias.copy_(torch.tensor([1, 0, -1]))
+    with headprune.apply_mask(model, RELEASED / "formats-3/mask.json"):
+        torch.testing.assert_close(model(**inputs).logits, tuned(**inputs).logits)
+
+
+def test_stored_smooth_scores_open_whole():
+    scores = headprune.HeadScores.load(RELEASED / "formats-3/scores.parquet")
+    assert scores.is_smooth and scores.measured.all()
+    assert scores.table.iloc[6][["value", "upper_fixed", "game"]].tolist() == [0.25, 0.75, "smooth_accuracy"]
+
+
+def test_a_stored_compact_model_answers_from_its_file_and_from_its_weights():
+    small = headprune.CompactModel.load(RELEASED / "formats-3/compact")
+    expected = json.loads((RELEASED / "formats-3/logits.json").read_text())
+    with torch.no_grad():
+        trainable = small.model(**small.tokenizer("ba de ki", return_tensors="pt")).logits
+    served = Served(RELEASED / "formats-3/compact").logits(small.tokenizer("ba de ki", return_tensors="np"))
+    np.testing.assert_allclose(np.stack([trainable, served]), [expected] * 2, atol=5e-3)
+
+
 def test_stored_guided_state_replays_to_the_same_table_without_measuring(tmp_path):
     def run(state):
         game = MarginGame(np.array([0.6, -0.5, 0.15, -0.1, 0.05, -0.03, 0, 0]), np.arange(20))

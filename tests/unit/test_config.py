@@ -29,7 +29,7 @@ def test_a_minimal_config_gets_neutral_defaults(tmp_path):
         None,
         512,
         "fp32",
-        "guided",
+        "smooth",
     )
 
 

@@ -6,9 +6,10 @@ from table_game import TableGame, exact_values, population
 from headprune.artifacts.sampling_state import SamplingState
 from headprune.config.blocks import Shapley
 from headprune.errors import InputError
-from headprune.scoring.flip import flip, screen, screened
+from headprune.scoring.flip import flip, screened
 from headprune.scoring.permutation import permutation
 from headprune.scoring.sampling import Sampler
+from headprune.scoring.slopes import screen
 
 # From plainly settled, through the range where stopping is a matter of luck, to no effect.
 EFFECTS = np.array([0.9, -0.7, 0.15, -0.08, 0.05, -0.03, 0.0])
@@ -54,6 +55,22 @@ def test_intervals_cover_nine_times_in_ten_under_adaptive_stopping(estimator, re
         samples = np.array([table["samples"] for table in tables])
         assert np.median(samples[:, 0]) <= 64 < 600 < np.median(samples[:, -1])
         assert len(set(samples[:, 3] // 64)) > 3, "some head must stop at varying looks"
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("estimator", "repeats"), [(flip, 300), (permutation, 100)])
+def test_the_bound_for_a_fixed_dev_set_holds_for_that_set_and_is_narrower(estimator, repeats):
+    kinds = np.arange(40)
+    exact = exact_values(TABLE[kinds], WORDS[kinds], 4)
+    options = Shapley(samples=320, permutations=24, bandit=False)
+    tables = [estimator(Sampler(TableGame(TABLE, WORDS, kinds), 0.5, seed), options) for seed in range(repeats)]
+    assert 0.925 < np.mean([exact <= table["upper_fixed"] for table in tables]) < 0.975
+    assert all((table["upper_fixed"] < table["upper"]).all() for table in tables)
+
+
+def test_one_draw_of_each_example_cannot_narrow_the_bound():
+    table = flip(Sampler(whole_game(), 0.5, 0), Shapley(samples=len(WORDS), bandit=False))
+    assert table["upper_fixed"].equals(table["upper"])
 
 
 def test_the_bernstein_bandit_stops_only_helpful_heads_and_reports_equation_4():

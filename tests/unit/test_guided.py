@@ -114,22 +114,26 @@ def test_flipped_margins_and_slopes_are_the_stock_models(architecture, engine):
     assert slopes[2, 5] == pytest.approx((above - below) / 0.02, abs=2e-3)
 
 
-@pytest.mark.parametrize(
-    ("task", "options", "estimator"),
-    [(tiny.TEXTS, {}, "guided"), (tiny.TEXTS, {"estimator": "screened"}, "screened"), (tiny.TAGGING, {}, "screened")],
-)
-def test_it_is_the_default_for_one_label_per_example(task, options, estimator):
-    pruner = headprune.Pruner(tiny.model(task=task), tiny.tokenizer())
-    assert pruner.score(tiny.examples(8, task), samples=16, **options).about["estimator"] == estimator
+def test_a_missed_forecast_moves_a_value_by_at_most_a_point():
+    def value(missed):
+        game = MarginGame(np.zeros(8), np.arange(600))
+        game._start[:], game._linear[:], game._square[:] = 5, 0, 0
+        honest = game.flipped_margins
+
+        def flipped_margins(rows, gates, choose):
+            margins = honest(rows, gates, choose)
+            for place, head in np.argwhere(~np.isnan(margins))[: len(missed)]:
+                margins[place, head] = missed.pop()
+            return margins
+
+        game.flipped_margins = flipped_margins
+        return guided(Sampler(game, 0.5, 0), Shapley(samples=600, bandit=False))["value"].abs().max()
+
+    assert value([]) < 1e-9
+    # About one draw in ten is too small a coalition to count for this head.
+    assert 0.005 < value([-1.0]) < 0.012
 
 
 def test_it_is_refused_for_tagging():
-    with pytest.raises(InputError, match="Use screened"):
+    with pytest.raises(InputError, match="Use smooth"):
         headprune.Pruner(tiny.model(), tiny.tokenizer()).score(tiny.examples(8), estimator="guided")
-
-
-def test_a_key_of_the_screen_does_not_switch_the_estimator():
-    with pytest.raises(InputError, match="Set estimator: screened"):
-        headprune.Pruner(tiny.model(task=tiny.TEXTS), tiny.tokenizer()).score(
-            tiny.examples(8, tiny.TEXTS), candidates=3
-        )

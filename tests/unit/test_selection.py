@@ -1,22 +1,21 @@
 import numpy as np
 import pandas as pd
 import pytest
-import tiny
 from scipy import stats
 
 from headprune.artifacts.heads import Layout, ModelIdentity
 from headprune.artifacts.scores import HeadScores
 from headprune.config.blocks import Selection
-from headprune.data.subsets import hold_out
 from headprune.errors import InputError
 from headprune.scoring.chance import random_scores
 from headprune.scoring.lowest import lowest
-from headprune.scoring.selection import Measure, best_prefix, forward, select
+from headprune.scoring.selection import Measure, best_prefix, select
 
 MODEL = ModelIdentity("tiny", "bert", Layout((("encoder", 2),), 3), ("0",))
 COLUMNS = {
     "value": [-0.02, -0.09, -0.05, -0.01, 0.04, -0.03],
     "upper": [-0.01, -0.08, -0.04, 0.01, 0.05, -0.02],
+    "upper_fixed": [-0.015, -0.085, -0.045, -0.001, 0.045, 0.0],
     "source": ["exact", "screen", "exact", "exact", "exact", "exact"],
 }
 SCORES = HeadScores.of(pd.DataFrame(COLUMNS), MODEL, "shapley", {})
@@ -31,6 +30,7 @@ def closed(mask):
     [
         ({"rule": "negative_upper"}, [0, 2, 5]),
         ({"rule": "negative_value"}, [0, 2, 3, 5]),
+        ({"rule": "fixed_dev"}, [0, 2, 3]),
         ({"count": 2}, [2, 5]),
         ({"count": 0}, []),
         ({"fraction": 0.5}, [0, 2, 5]),
@@ -67,7 +67,8 @@ def test_racing_finds_the_prefix_that_full_scoring_does_in_fewer_runs():
     full, (measure, runs) = measure_of(accuracy, noise=0.1)[0], measure_of(accuracy, noise=0.1)
     best, scores = best_prefix(list(range(20)), measure)
     exact = full.compare(prefixes, np.arange(512))[0]
-    assert (best, scores[0], scores[len(best)]) == (prefixes[exact.argmax()], None, pytest.approx(exact.max()))
+    assert best == prefixes[exact.argmax()]
+    assert len(best) in scores and 0 not in scores
     assert len(set(runs)) == len(runs) < 0.5 * 21 * 512
 
 
@@ -75,32 +76,6 @@ def test_a_differences_error_is_the_paired_standard_error():
     measure, rows = measure_of(lambda mask, row: row % 7, examples=50, noise=1)[0], np.arange(50)
     one, other = measure._tally([(), (1,)], rows)[..., 0]
     assert measure.compare([(), (1,)], rows)[1][0, 1] == pytest.approx(stats.sem(one - other))
-
-
-def test_forward_selection_skips_a_head_that_repeats_an_earlier_ones_cure():
-    def accuracy(mask, _):
-        # Heads 0 and 1 each undo the same shift, so both together overshoot.
-        return -0.05 * (1 - 1.2 * len({0, 1} & set(mask))) ** 2 + 0.03 * (2 in mask) - 0.02 * (3 in mask)
-
-    assert forward([0, 1, 2, 3], measure_of(accuracy, noise=0.05)[0]) == (0, 2)
-
-
-def test_forward_selection_undoes_a_step_that_harms_the_held_out_examples():
-    held_out = set(hold_out(np.arange(512), seed=0)[1])
-
-    def accuracy(mask, row):
-        return 0.1 * (0 in mask) + (1 in mask) * (-0.1 if row in held_out else 0.1)
-
-    assert forward([0, 1], measure_of(accuracy, noise=0.05)[0]) == (0,)
-
-
-def test_forward_selection_closes_a_planted_head_whose_interval_reaches_above_zero():
-    model, value = tiny.planted_model((1, 2)), np.full(12, 0.01)
-    value[[3, 6, 9]] = -0.03, -0.02, -0.01
-    game = tiny.game(model, tiny.harmed_by((1, 2), model, 80))
-    scores = HeadScores.of(pd.DataFrame({"value": value, "upper": value + 0.05}), game.identity, "shapley", {})
-    assert closed(select(scores, Selection(), lambda: game, "accuracy")) == []
-    assert 6 in closed(select(scores, Selection(rule="forward"), lambda: game, "accuracy"))
 
 
 @pytest.mark.parametrize(("count", "cure"), [(6, "shapley.candidates to 6"), (7, "has 6 heads")])

@@ -126,3 +126,10 @@ def test_the_walk_through_runs_as_it_is_written_and_the_run_is_brief(site, tmp_p
     assert (tmp_path / "results/places/export/de/model.safetensors").exists()
     assert re.fullmatch(r"(\w+ (B-LOC|B-PER|O)\n){4}", list(outputs.values())[-1])
     assert "Everything is up to date" in run(["headprune", "run", "study.yaml"], tmp_path, env=env)
+
+
+def test_check_counts_only_the_work_that_is_left(finished):
+    assert "Everything is up to date" in finished.check()
+    planned = finished.configure(bootstrap={"resamples": 500}).planned()
+    assert "summarise" in planned
+    assert f"for the {len(planned)} jobs to do" in finished.check()

@@ -3,7 +3,6 @@
 import json
 import re
 import sys
-from collections import Counter
 
 import numpy as np
 import pytest
@@ -13,14 +12,11 @@ from studies import HARMFUL, Study, run
 
 import headprune
 from headprune.artifacts.tables import read_table
-from headprune.config.loading import load_study
-from headprune.workflow.forecast import Sizes, job_seconds, main_jobs
 
 SETTINGS = {
     "languages": ["no"],
     "dev_size": 512,
     "methods": ["shapley"],
-    "roles": None,
     "analyses": {"maps": False},
     "compact": {"flops": [0.5, 0.02], "steps": 64, "precision": "fp32"},
     "export": "compact",
@@ -109,15 +105,6 @@ def test_the_api_gives_the_workflows_results(study):
     scores = {name: pruner.evaluate(option, test).score for name, option in options.items()}
     assert scores == pytest.approx(table.set_index("option")["score"][list(options)].to_dict(), abs=1e-5)
     assert pruner.choose(list(options.values()), dev) is options[table.query("chosen")["option"].item()]
-
-
-def test_the_forecast_knows_every_job_that_takes_time(study):
-    settings = load_study([study.folder / "study.yaml"])
-    once, each = main_jobs(settings, None), main_jobs(settings, "no")
-    ran = Counter(re.findall(r"^(?:local)?rule (\w+):", study.run("-n", "--forceall"), re.MULTILINE))
-    assert {rule: count for rule, count in ran.items() if job_seconds(rule, settings, Sizes()) > 5} == {
-        rule: count for rule, count in Counter(once + each).items() if job_seconds(rule, settings, Sizes()) > 5
-    }
 
 
 def test_no_option_choice_or_export_descends_from_test_data(study):

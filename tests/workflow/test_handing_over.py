@@ -94,7 +94,7 @@ def test_a_command_stays_short_with_300_languages(finished):
     for language in languages:
         for split in ("dev", "test"):
             (finished.folder / f"data/{split}-{language}.tsv").symlink_to(f"{split}-no.tsv")
-    output = finished.configure(languages=languages, methods=["random"], roles=None).run("-n", "--printshellcmds")
+    output = finished.configure(languages=languages, methods=["random"]).run("-n", "--printshellcmds")
     commands = [line for line in output.splitlines() if "headprune.workflow.launch" in line]
     assert any("write_report.py" in command and "@.snakemake" in command for command in commands)
     assert max(map(len, commands)) < 64_000

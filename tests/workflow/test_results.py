@@ -109,3 +109,13 @@ def test_a_misspelt_key_stops_the_run_before_any_job(finished):
 def test_the_options_and_the_checks_repeat_no_test_pass(finished):
     assert Outcomes.load(finished.results / "outcomes/en.parquet").about["flops"] > 0
     assert Outcomes.load(finished.results / "choices/outcomes/hooked/en.parquet").about["flops"] == 0
+
+
+def test_the_papers_rule_is_tested_beside_the_default_without_sampling_again(finished):
+    output = finished.configure(methods=["shapley", "fixed_dev"]).run()
+    assert "rule shapley:" not in output
+    scores = pd.read_parquet(finished.results / "scores/shapley/en.parquet")
+    gates = headprune.Mask.load(finished.results / "masks/fixed_dev/en.json").gates
+    assert (gates.ravel() == 0).tolist() == (scores["upper_fixed"] < 0).tolist()
+    assert gates[HARMFUL["en"]] == 0
+    assert read_table(finished.results / "summary.tsv")["method"].tolist() == ["shapley", "fixed_dev"] * 2

@@ -21,9 +21,7 @@ SETTINGS = {
     "source_language": "de",
     "unlabelled_languages": ["yo", "ig"],
     "methods": ["shapley", "pooled", "shrunk"],
-    "selection": {"rule": "forward"},
-    "shapley": {"samples": 128, "screen_samples": 128},
-    "roles": None,
+    "shapley": {"samples": 128},
 }
 
 

@@ -11,14 +11,14 @@ ALGORITHMS = {
     "model": 2,
     "data": 3,
     "finetune": 1,
-    "scores": 4,
-    "masks": 3,
+    "scores": 5,
+    "masks": 4,
     "options": 4,
     "evaluation": 4,
     "export": 2,
-    "statistics": 3,
+    "statistics": 4,
     "analyses": 1,
-    "report": 5,
+    "report": 6,
 }
 # Stored marginals are filed under this number, and outlive a rerun of their job. Raise it only if a measurement on the
 # same weights and tokens changes.

@@ -49,10 +49,15 @@ class HeadScores:
 
     @property
     def measured(self) -> np.ndarray:
-        """Which heads may be pruned: all but those that only the gradient screen has seen."""
-        return (
-            (self.table["source"] == "exact").to_numpy() if "source" in self.table else np.ones(len(self.table), bool)
-        )
+        """Which heads may be pruned: all but those that a screen passed over, or that no sample reached."""
+        if "source" not in self.table:
+            return np.ones(len(self.table), bool)
+        return self.table["source"].isin(["exact", "slope"]).to_numpy()
+
+    @property
+    def is_smooth(self) -> bool:
+        """Whether all values are those of the `smooth` estimator."""
+        return "source" in self.table and bool((self.table["source"] == "slope").all())
 
     def save(self, path: StrPath) -> None:
         about = {"model": self.model.to_record(), "method": self.method, "about": self.about}

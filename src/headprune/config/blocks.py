@@ -10,6 +10,7 @@ from headprune.config.data import Section
 Name = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_.+-]*$", max_length=100)]
 LabelPiece = Literal["first", "first_nonblank"]
 Precision = Literal["auto", "bf16", "fp32"]
+Rule = Literal["best_prefix", "fixed_dev", "negative_upper", "negative_value", "count", "fraction"]
 
 
 class Architecture(Section):
@@ -41,16 +42,16 @@ class Finetune(Section):
 class Shapley(Section):
     """How Shapley values are estimated."""
 
-    estimator: Literal["screened", "guided", "flip", "permutation"] = "screened"
-    """See [methods](methods.md#estimators). Text classification takes `guided`."""
+    estimator: Literal["smooth", "screened", "guided", "flip", "permutation"] = "smooth"
+    """See [methods](methods.md#estimators). It is `screened` for generated text, or if a key of that one is set."""
     truncation: float = Field(default=0.5, ge=0, lt=1)
     """The share of heads that always stays open. 0 gives the plain Shapley value."""
     bandit: bool = True
-    """Stop sampling a head once its sign is settled."""
+    """All but `smooth`: stop sampling a head once its sign is settled."""
     samples: int | None = Field(default=None, ge=8)
     """All but `permutation`: the most examples drawn for a head. Null is 512, or 1,024 for text classification."""
     candidates: int | None = Field(default=None, ge=1)
-    """`screened`: how many heads get exact marginals. Null is a third of them, and at least 24."""
+    """`screened`: how many heads get exact marginals, and so may be closed. Null is a third, and at least 24."""
     screen_samples: int = Field(default=1024, ge=8)
     """`screened`: examples drawn for the gradient screen."""
     permutations: int = Field(default=20, ge=2)
@@ -60,7 +61,7 @@ class Shapley(Section):
     precision: Precision = "auto"
     """Of all work on dev data. `auto` is bf16 where the hardware is fast at it."""
     shards: int = Field(default=1, ge=1)
-    """Jobs that share one language's sampling. The table does not depend on it."""
+    """All but `smooth`: jobs that share one language's sampling. The table does not depend on it."""
 
     def candidate_count(self, heads: int) -> int:
         """How many of a model's heads get exact marginals after the screen."""
@@ -70,13 +71,14 @@ class Shapley(Section):
         """With the defaults of the keys that the estimator never reads, so that changing those reruns nothing."""
         unused = {"samples"} if self.estimator == "permutation" else {"permutations", "bounds"}
         unused |= set() if self.estimator == "screened" else {"candidates", "screen_samples"}
+        unused |= {"bandit", "shards"} if self.estimator == "smooth" else set()
         return self.model_copy(update={key: type(self).model_fields[key].default for key in unused})
 
 
 class Selection(Section):
     """Which heads a mask closes."""
 
-    rule: Literal["best_prefix", "forward", "negative_upper", "negative_value", "count", "fraction"] = "best_prefix"
+    rule: Rule = "best_prefix"
     """See [methods](methods.md#selection). Follows from `count` or `fraction` when one is given."""
     count: int | None = Field(default=None, ge=0)
     """Close this many heads."""

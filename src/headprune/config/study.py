@@ -187,6 +187,10 @@ class Study(MethodSettings):
         for method in self.methods:
             if METHODS[method].pools and ("shapley" not in self.methods or len(self.languages) < 2):
                 yield f"the method {method} needs shapley among the methods, and two languages or more: add them"
+        if "fixed_dev" in self.methods and "shapley" not in self.methods:
+            yield "the method fixed_dev needs shapley among the methods: add it"
+        if self.selection.rule == "fixed_dev" and self.pools:
+            yield "pooled values have no bound for the rule fixed_dev: list fixed_dev among the methods instead"
         for key in ("finetune", "l0"):
             if getattr(self, key) and not self.data.provides("train"):
                 yield f"{key} needs training data: set data.train, or remove {key}"

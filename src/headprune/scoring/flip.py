@@ -4,9 +4,8 @@ import numpy as np
 import pandas as pd
 
 from headprune.config.blocks import Shapley
-from headprune.progress import progress
-from headprune.scoring.intervals import clustered_ratio
 from headprune.scoring.sampling import Sampler, sample_until_settled
+from headprune.scoring.slopes import screen
 from headprune.streams import Stream
 
 _FIRST_ROUND = 64
@@ -59,22 +58,3 @@ def screened(sampler: Sampler, settings: Shapley) -> pd.DataFrame:
     bound = "lower" if sampler.game.resolution else "upper"
     exact = flip(sampler, settings, np.argsort(table[bound].to_numpy(), kind="stable")[:count])
     return pd.concat([table.drop(exact.index), exact]).sort_index()
-
-
-def screen(sampler: Sampler, samples: int) -> pd.DataFrame:
-    """The trapezoid estimate of each marginal: the mean of the smooth metric's gradients at the gate's two ends."""
-    game = sampler.game
-    rows, coalitions = sampler.draws(Stream.SCREEN, samples)  # [draws], [draws, heads]
-    gradients = sampler.state.measurements("screen", samples, game.size)  # [draws, heads]
-    with progress("screening heads", samples, "example") as bar:
-        for batch in game.batches(rows):
-            if np.isnan(gradients[batch]).any():
-                with sampler.recording():
-                    gradients[batch] = game.gradients(rows[batch], coalitions[batch], "smooth_metric")
-            bar.update(len(batch))
-    counts, denominators = sampler.counts(coalitions), game.denominators[rows, None]  # [draws, heads], [draws, 1]
-    # Weights under which the draws with a head open, and those with it closed, each make up half.
-    ends = [counts & coalitions, counts & ~coalitions]
-    weights = sum(end / np.maximum((end * denominators).sum(0), 1e-12) for end in ends)
-    estimate = clustered_ratio(gradients * weights, denominators * weights, game.groups[rows], resolution=0)
-    return estimate.columns(counts.sum(0), "screen")

@@ -1,7 +1,8 @@
 """Foresee every flip from one backward pass, and run the exact flips mostly where the forecast is in doubt.
 
 A marginal d is replaced by p + (d - p) / π where its flip ran, and by p elsewhere. p is the forecast and π the chance
-of running the flip, so the mean is d's, however poor the forecast.
+of running the flip, so the mean is d's, however poor the forecast. Only the weight 1 / π has a cap, which grows with
+the number of draws.
 """
 
 from typing import cast
@@ -26,6 +27,8 @@ _EAGERNESS, _LEAST_CHANCE = 0.8, 0.01
 _LAST_LAYER_COST = 0.05
 # A change that the forecast missed counts several times, so the interval imagines such a one.
 _IMAGINED_CHANGE = 2.0
+# The most that one such change may move a value.
+_LARGEST_STEP = 0.01
 
 
 def guided(sampler: Sampler, settings: Shapley) -> pd.DataFrame:
@@ -66,7 +69,8 @@ class _Draws:
             self._measure(draws, heads)
         forecast, chance = self._forecast(draws)
         surprise = np.where(self._lots[draws] < chance, (self._flipped[draws] > 0) - forecast, 0)
-        change = forecast + surprise / chance - (self._margins[draws] > 0)
+        weight = np.minimum(1 / chance, max(_LARGEST_STEP * len(self.rows), 1))
+        change = forecast + surprise * weight - (self._margins[draws] > 0)
         # Flipping an open head closes it, so its marginal is the change with the sign turned.
         signs = np.where(self.coalitions[draws], -1, 1)
         return (signs * change * self._game.denominators[self.rows[draws], None])[:, heads]

@@ -1,6 +1,6 @@
 """Means of marginals, and 90% intervals for them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -18,6 +18,8 @@ class Estimate:
     """Of freedom."""
     shares: np.ndarray | None = None
     """[groups, heads]: each group's part in the error. Their products give the covariance with another estimate."""
+    fixed_error: np.ndarray | None = None
+    """The standard error from the choice of coalitions alone, where the draws can tell it apart."""
 
     def margin(self, tail: float) -> np.ndarray:
         """The distance to a bound that the truth passes with the chance `tail`."""
@@ -27,6 +29,8 @@ class Estimate:
         """The columns of a score table."""
         margin = self.margin(MISS_RATE / 2)
         bounds = {"lower": self.value - margin, "upper": self.value + margin}
+        fixed = margin if self.fixed_error is None else stats.t.isf(MISS_RATE / 2, self.degrees) * self.fixed_error
+        bounds["upper_fixed"] = self.value + fixed
         table = pd.DataFrame({"value": self.value, **bounds, "samples": samples, "source": source})
         return table if self.shares is None else table.assign(shares=list(self.shares.T))
 
@@ -46,6 +50,23 @@ def clustered_ratio(
     # One imagined extra change keeps a head that has changed nothing yet from looking certain.
     squares = (shares**2).sum(0) + (resolution / total) ** 2
     return Estimate(value, np.where(clusters > 1, np.sqrt(squares), np.inf), degrees, shares)
+
+
+def with_fixed_error(
+    estimate: Estimate, numerators: np.ndarray, denominators: np.ndarray, rows: np.ndarray
+) -> Estimate:
+    """Adds the error that is left if the dev examples count as fixed, from how each one's draws differ.
+
+    The arrays are those of `clustered_ratio`, and `rows` names each draw's example. That needs two draws of each.
+    """
+    repeats = np.bincount(rows)
+    if repeats.min() < 2:
+        return estimate
+    membership = sparse.csr_array((np.ones(len(rows)), (rows, np.arange(len(rows)))))
+    residuals = numerators - estimate.value * denominators  # [draws, heads]
+    means = membership @ residuals / repeats[:, None]  # [examples, heads]
+    squares = (residuals - means[rows]) ** 2 * (repeats / (repeats - 1))[rows, None]
+    return replace(estimate, fixed_error=np.sqrt(squares.sum(0)) / np.maximum(denominators.sum(0), 1e-12))
 
 
 def bernstein_margin(deviation: np.ndarray, samples: np.ndarray) -> np.ndarray:

@@ -68,6 +68,7 @@ METHODS = {
     ),
     "pooled": _pooling("Pooled", "#009e73"),
     "shrunk": _pooling("Shrunk", "#56b4e9"),
+    "fixed_dev": Method("Paper's rule", "#332288", "ranking", has_own_rule=True),
     "gradient": Method("Gradient", "#e69f00", "ranking", "scoring.baselines:gradient"),
     "random": Method("Random", "#8c8c8c", "ranking", "scoring.chance:random", has_own_rule=True),
     "lahis": Method("LAHIS", "#d55e00", "ranking", "scoring.baselines:lahis"),

@@ -49,7 +49,7 @@ def permutation(sampler: Sampler, settings: Shapley) -> pd.DataFrame:
     table = _with_order_error(examples, deviation, samples).columns(samples.astype(int), "exact")
     if settings.bounds == "bernstein":
         margin = bernstein_margin(deviation, count)
-        table = table.assign(lower=value - margin, upper=value + margin)
+        table = table.assign(lower=value - margin, upper=value + margin, upper_fixed=value + margin)
     return table.assign(source=np.where(samples > 0, "exact", "unsampled")).loc[heads]
 
 
@@ -72,4 +72,5 @@ def _with_order_error(examples: Estimate, deviation: np.ndarray, samples: np.nda
     orders, folds = deviation**2 / degrees, np.nan_to_num(examples.error, posinf=0) ** 2
     joint = (orders + folds) ** 2 / np.maximum(orders**2 / degrees + folds**2 / examples.degrees, 1e-300)
     error = np.where(samples > 1, np.sqrt(orders + examples.error**2), np.inf)
-    return Estimate(examples.value, error, np.maximum(joint, 1))
+    fixed_error = np.where(samples > 1, np.sqrt(orders), np.inf)
+    return Estimate(examples.value, error, np.maximum(joint, 1), fixed_error=fixed_error)

@@ -77,5 +77,7 @@ def _scores(
     measured: np.ndarray,
 ) -> HeadScores:
     columns = {"value": value, "lower": value - _REACH * error, "upper": value + _REACH * error, "samples": samples}
-    table = pd.DataFrame({**columns, "source": np.where(measured, "exact", "screen")})
+    is_smooth = all(each.is_smooth for each in languages)
+    table = pd.DataFrame({**columns, "source": "slope" if is_smooth else np.where(measured, "exact", "screen")})
+    table["game"] = "smooth_accuracy" if is_smooth else np.where(measured, "accuracy", "smooth_accuracy")
     return HeadScores.of(table, languages[0].model, method, {"languages": len(languages)})

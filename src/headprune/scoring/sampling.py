@@ -13,7 +13,7 @@ import pandas as pd
 from headprune.artifacts.sampling_state import SamplingState
 from headprune.engines.game import Game
 from headprune.progress import progress
-from headprune.scoring.intervals import clustered_ratio
+from headprune.scoring.intervals import clustered_ratio, with_fixed_error
 from headprune.streams import Stream
 
 # About three standard errors. So strict that the few rounds add almost nothing to an interval's miss rate.
@@ -95,12 +95,9 @@ def sample_until_settled(
                 marginals[np.ix_(start + batch, active)] = measure(start + batch, active)
                 bar.update(len(batch) * len(active))
             counted = counts[:stop, active]  # [draws so far, active heads]
-            estimate = clustered_ratio(
-                marginals[:stop, active] * counted,
-                game.denominators[rows[:stop], None] * counted,
-                game.groups[rows[:stop]],
-                resolution or game.resolution,
-            )
+            ratio = marginals[:stop, active] * counted, game.denominators[rows[:stop], None] * counted
+            estimate = clustered_ratio(*ratio, game.groups[rows[:stop]], resolution or game.resolution)
+            estimate = with_fixed_error(estimate, *ratio, rows[:stop])
             table = estimate.columns(counted.sum(0), "exact").set_index(active)
             strict, may_stop = estimate.margin(SETTLED_TAIL), stops and stop < budget  # [active heads]
             harmless = (estimate.value - strict > -negligible) & may_stop

@@ -1,4 +1,4 @@
-"""From head scores to a mask. Closing heads is not additive, so the searches try candidates together on dev data."""
+"""From head scores to a mask. Closing heads is not additive, so the search tries candidates together on dev data."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
@@ -9,11 +9,9 @@ import pandas as pd
 from headprune.artifacts.masks import Mask, gates_closing
 from headprune.artifacts.scores import HeadScores
 from headprune.config.blocks import Selection
-from headprune.data.subsets import hold_out
 from headprune.engines.features import gaps
 from headprune.engines.model_game import ModelGame
-from headprune.errors import InputError
-from headprune.scoring.lowest import lowest, ranked
+from headprune.scoring.lowest import harmful_heads, lowest, negative
 from headprune.streams import Stream
 from headprune.tasks.metrics import METRICS
 
@@ -22,9 +20,6 @@ Closed = tuple[int, ...]
 _FIRST_ROUND = 64
 # The thresholds are in standard errors. A race drops a prefix this far behind the leader.
 _SURELY = 3.0
-# Forward selection wants a head this far ahead, and gives up on it at any round that finds it behind.
-_LIKELY = 1.0
-_PATIENCE = 4
 
 
 class Measure:
@@ -78,45 +73,27 @@ def _gates(game: ModelGame, masks: list[Closed]) -> np.ndarray:
     return np.stack([gates_closing(mask, game.layout) for mask in masks])
 
 
-def best_prefix(candidates: list[int], measure: Measure) -> tuple[Closed, list[float | None]]:
-    """The shortest prefix with the best score, and each prefix's score: None for one that left the race early."""
-    prefixes = [tuple(candidates[:count]) for count in range(len(candidates) + 1)]
-    racing = prefixes
+def best_prefix(
+    candidates: list[int], measure: Measure, counts: Sequence[int] | None = None
+) -> tuple[Closed, dict[int, float]]:
+    """The shortest prefix with the best score, of all lengths or of `counts`, and the finalists' scores by length."""
+    racing = [tuple(candidates[:count]) for count in counts or range(len(candidates) + 1)]
     for rows in _looks(measure.groups, np.arange(len(measure.groups))):
         scores, errors = measure.compare(racing, rows)
         leader = int(np.argmax(scores))
-        finished = dict(zip(racing, scores.tolist(), strict=True))
-        best, behind = racing[leader], scores[leader] - scores > _SURELY * errors[leader]
-        racing = [prefix for prefix, is_out in zip(racing, behind, strict=True) if not is_out]
-    return best, [finished.get(prefix) for prefix in prefixes]
-
-
-def forward(candidates: list[int], measure: Measure) -> Closed:
-    """Closes each candidate in turn if that helps beside the ones before it, then checks on a held-out fold."""
-    searched, held_out = hold_out(measure.groups, seed=0)
-    path: list[Closed] = [()]
-    refused = 0
-    for head in candidates:
-        if _helps(measure, path[-1], (*path[-1], head), searched):
-            path.append((*path[-1], head))
-            refused = 0
-        elif (refused := refused + 1) == _PATIENCE:
+        best = racing[leader]
+        finalists = dict(zip(map(len, racing), scores.tolist(), strict=True))
+        is_behind = scores[leader] - scores > _SURELY * errors[leader]
+        racing = [prefix for prefix, is_out in zip(racing, is_behind, strict=True) if not is_out]
+        if len(racing) == 1:
             break
-    if len(path) == 1:
-        return ()
-    scores, errors = measure.compare(path, held_out)
-    # One fold is too little to pick the best step by, but enough to undo steps that plainly did harm.
-    is_beaten = np.triu(scores[:, None] - scores > _LIKELY * errors).any(0)
-    return path[np.flatnonzero(~is_beaten)[-1]]
+    return best, finalists
 
 
-def _helps(measure: Measure, before: Closed, after: Closed, all_rows: np.ndarray) -> bool:
-    for rows in _looks(measure.groups, all_rows):
-        scores, errors = measure.compare([before, after], rows)
-        gain, error = scores[1] - scores[0], errors[0, 1]
-        if not -_LIKELY * error < gain <= _SURELY * error:
-            break
-    return bool(gain > _LIKELY * error)
+def few_counts(most: int) -> list[int]:
+    """None, then doubling, then in steps of 8, up to `most`."""
+    counts = [count for count in (0, 1, 2, 4, *range(8, most, 8)) if count < most]
+    return [*counts, most]
 
 
 def _looks(groups: np.ndarray, rows: np.ndarray) -> Iterator[np.ndarray]:
@@ -134,15 +111,17 @@ def select(scores: HeadScores, selection: Selection, dev: Callable[[], ModelGame
     layout = scores.model.layout
     if selection.is_fixed:
         return lowest(scores, selection.size(layout.size))
-    if "upper" not in scores.table:
-        raise InputError(f"{scores.method} scores have no sign to select by. Give a count or a fraction.")
-    deciding = scores.table["value" if selection.rule in ("negative_value", "forward") else "upper"].to_numpy()
-    ranking = ranked(scores.values, scores.measured)
-    closed = harmful = ranking[deciding[ranking] < 0].tolist()
+    if selection.rule != "best_prefix":
+        return negative(scores, selection.rule)
+    # The search guards against a head that is negative by luck, so a smooth value needs no negative bound.
+    candidates = harmful_heads(scores, "negative_value" if scores.is_smooth else "negative_upper")
     about: dict[str, object] = {"method": scores.method, "rule": selection.rule}
-    if harmful and selection.rule == "best_prefix":
-        closed, found = best_prefix(harmful, metric_measure(dev(), metric))
-        about["dev_scores"] = [score and METRICS[metric].sign * score for score in found]
-    if harmful and selection.rule == "forward":
-        closed = forward(harmful, smooth_measure(dev()))
+    closed: Closed = ()
+    if candidates:
+        game = dev()
+        # With one label for each example, too few answers change to tell two masks apart.
+        is_smooth = scores.is_smooth and game.corpus.task.has_one_margin
+        measure = smooth_measure(game) if is_smooth else metric_measure(game, metric)
+        closed, finalists = best_prefix(candidates, measure, few_counts(len(candidates)) if scores.is_smooth else None)
+        about["dev_scores"] = {str(count): METRICS[metric].sign * score for count, score in finalists.items()}
     return Mask(gates_closing(closed, layout), scores.model, about)

@@ -91,13 +91,6 @@ class Task:
     def shapley_settings(self, given: dict[str, Any]) -> dict[str, Any]:
         """The `shapley` block with this task's default estimator."""
         if given.get("estimator") == "guided" and not self.has_one_margin:
-            raise InputError(
-                f"shapley.estimator: guided needs one label per example, unlike {self.name}. Use screened."
-            )
-        settings = {"estimator": "guided" if self.has_one_margin else "screened", **given}
-        if "estimator" not in given and self.has_one_margin:
-            for key in given.keys() & {"candidates", "screen_samples"}:
-                raise InputError(
-                    f"shapley.{key} is only for one estimator. Set shapley.estimator: screened, or remove it."
-                )
-        return settings
+            raise InputError(f"shapley.estimator: guided needs one label per example, unlike {self.name}. Use smooth.")
+        is_screened = self.generates or given.keys() & {"candidates", "screen_samples"}
+        return {"estimator": "screened" if is_screened else "smooth", **given}

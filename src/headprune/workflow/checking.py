@@ -1,5 +1,7 @@
 """`headprune check`: what a study's model and data look like to the workflow, and how long it will take."""
 
+import re
+import subprocess
 import sys
 import tempfile
 import time
@@ -33,13 +35,16 @@ from headprune.workflow.data_steps import (
     sample_test,
     sample_text,
 )
-from headprune.workflow.forecast import Sizes, job_seconds, main_jobs
+from headprune.workflow.forecast import Sizes, job_cost
 from headprune.workflow.plan import Plan
 from headprune.workflow.terminal import stray_notice
 
 
-def check_study(plan: Plan) -> list[str]:
-    """Print the findings. Returns the problems of every language, so that one bad file does not hide the next."""
+def check_study(plan: Plan, dry_run: list[str]) -> list[str]:
+    """Prints the findings. Returns the problems of every language, so that one bad file does not hide the next.
+
+    `dry_run` is the command with which Snakemake lists the study's pending jobs.
+    """
     study, problems = plan.study, []
     training = {
         each: read_train(plan.sources["train", each], study.task, plan.tests_after_training(each))
@@ -94,7 +99,7 @@ def check_study(plan: Plan) -> list[str]:
         except InputError as error:
             problems.append(str(error))
     if not problems:
-        _print_time(study, loaded.model, corpora)
+        _print_time(study, loaded.model, corpora, _pending_jobs(dry_run))
     return problems
 
 
@@ -172,7 +177,24 @@ def _describe(title: str, sample: Sample, corpus: Corpus) -> None:
         print(f"  Warning: {warning}")
 
 
-def _print_time(study: Study, model: PreTrainedModel, corpora: dict[tuple[str, str], Corpus]) -> None:
+def _pending_jobs(dry_run: list[str]) -> list[tuple[str, str | None]]:
+    """Each job's rule, and its language if it has one."""
+    done = subprocess.run(dry_run, capture_output=True, text=True, check=False)
+    if done.returncode:
+        raise InputError(f"Snakemake cannot plan this study:\n{done.stdout}{done.stderr}")
+    jobs = []
+    for rule, details in re.findall(r"^(?:local)?rule (\w+):\n((?: {4}.*\n)*)", done.stdout + done.stderr, re.M):
+        language = re.search(r"wildcards:.*\blang=([^,\n]+)", details)
+        jobs.append((rule, language[1] if language else None))
+    return jobs
+
+
+def _print_time(
+    study: Study, model: PreTrainedModel, corpora: dict[tuple[str, str], Corpus], jobs: list[tuple[str, str | None]]
+) -> None:
+    if not jobs:
+        print("\nEverything is up to date.")
+        return
     sample = next(corpus for (split, _), corpus in corpora.items() if split in ("dev", "unlabelled"))
 
     def seconds_per_token(precision: Precision) -> float:
@@ -188,7 +210,7 @@ def _print_time(study: Study, model: PreTrainedModel, corpora: dict[tuple[str, s
     dev_rate, test_rate = seconds_per_token(study.shapley.precision), seconds_per_token(study.test_precision)
     train = corpora.get(("train", study.source_language), sample)
     minutes = 0.0
-    for language in [None, *study.languages, *study.unlabelled_languages]:
+    for rule, language in jobs:
         own = {split: corpus for (split, each), corpus in corpora.items() if each == language}
         dev = own.get("dev") or own.get("unlabelled") or sample
         sizes = Sizes(
@@ -199,5 +221,5 @@ def _print_time(study: Study, model: PreTrainedModel, corpora: dict[tuple[str, s
             train_seconds=train.lengths.mean() * dev_rate,
             has_text="unlabelled" in own,
         )
-        minutes += sum(job_seconds(rule, study, sizes) for rule in main_jobs(study, language, sizes.has_text)) / 60
-    print(f"\nEstimated time on this machine: about {max(1, round(minutes))} min, without optional analyses.")
+        minutes += job_cost(rule, study, sizes).seconds / 60
+    print(f"\nEstimated time on this machine: about {max(1, round(minutes))} min, for the {len(jobs)} jobs to do.")

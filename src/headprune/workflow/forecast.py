@@ -6,10 +6,13 @@ from headprune.config.study import Study
 
 # In forward passes.
 _WITH_BACKWARD, _TRAINING_STEP, _RERUN, _GENERATING = 2.5, 5.0, 0.5, 4.0
+_SELECTION = 4.0
 _SHARE_STILL_SAMPLED, _SHARE_FLIPPED = 0.8, 0.06
-# Starting a job that loads the model, and exporting a model for ONNX Runtime.
-_START_SECONDS, _EXPORT_SECONDS = 7.0, 20.0
-_WITH_THE_MODEL = {"describe_model", "diagnose", "evaluate_options", "export_model", "export_compact", "detect_roles"}
+_START_SECONDS = 1.5
+# Most of these export a model for ONNX Runtime.
+_FIXED_SECONDS = {"export_whole": 20.0, "export_onnx": 20.0, "export_int8": 10.0, "fit_compact": 15.0, "all": 0.0}
+# Before this share of the work is done, the time so far says little.
+_ENOUGH_TO_FORECAST = 0.1
 
 
 @dataclass(frozen=True)
@@ -28,37 +31,60 @@ class Sizes:
     """Whether the language has raw text."""
 
 
-def main_jobs(study: Study, language: str | None, has_text: bool = False) -> list[str]:
-    """The rules that a study without optional analyses runs for a language, or for None those that it runs once."""
-    has_int8 = study.int8 and not study.generates
-    if language is None:
-        rules = ["fetch_model", "name_labels", "describe_model", "summarise", "write_report"]
-        rules += ["export_whole"] * bool(study.compact or has_int8) + ["export_int8"] * has_int8
-        return rules + ["finetune"] * bool(study.finetune)
-    served = ["judge_int8", "evaluate_served"] * has_int8
-    if study.compact:
-        served += ["fit_compact", "evaluate_served", "export_compact"] * len(set(study.compact.flops or [1]))
-    if language not in study.languages:
-        return served * has_text
-    rules = ["sample_dev", "sample_test", "evaluate", "diagnose"]
-    rules += ["shapley", "select_mask"] if "shapley" in study.methods else []
-    rules += ["score_heads" for method in study.methods if method not in ("shapley", "random", "pooled", "shrunk")]
-    rules += [] if study.generates else ["fit_quick_options", "choose", "evaluate_options"]
-    return rules + ["fit_mask"] * len(study.trained_options) + ["leave_out"] * study.transfers + served
+@dataclass(frozen=True)
+class Cost:
+    """Of one job, in seconds."""
+
+    fixed: float
+    work: float = 0.0
+    """The part that runs the model, and so depends on the model and the machine."""
+
+    @property
+    def seconds(self) -> float:
+        return self.fixed + self.work
 
 
-def job_seconds(rule: str, study: Study, sizes: Sizes) -> float:
+@dataclass(frozen=True)
+class Timing:
+    """A job of a run, with the times at which it started and ended, if it has."""
+
+    kind: str
+    """Jobs of one kind differ in their language alone."""
+    cost: Cost
+    start: float | None = None
+    end: float | None = None
+
+
+def seconds_left(jobs: list[Timing], now: float) -> float | None:
+    """From how long the finished jobs took against their forecasts. None until they can tell."""
+    finished = [(job, job.end - job.start) for job in jobs if job.start is not None and job.end is not None]
+    if sum(job.cost.work for job, _ in finished) <= _ENOUGH_TO_FORECAST * sum(job.cost.work for job in jobs):
+        return None
+
+    def forecast(job: Timing) -> float:
+        if not job.cost.work:
+            return job.cost.fixed
+        worked = [(each, seconds) for each, seconds in finished if each.cost.work]
+        alike = [(each, seconds) for each, seconds in worked if each.kind == job.kind] or worked
+        pace = sum(max(seconds - each.cost.fixed, 0) for each, seconds in alike)
+        return job.cost.fixed + job.cost.work * pace / sum(each.cost.work for each, _ in alike)
+
+    spent = [0.0 if job.start is None else (job.end or now) - job.start for job in jobs]
+    left = sum(max(forecast(job) - own, 0) for job, own in zip(jobs, spent, strict=True) if job.end is None)
+    elapsed = now - min(job.start for job in jobs if job.start is not None)
+    jobs_at_once = max(sum(spent) / elapsed, 1)
+    return left / jobs_at_once
+
+
+def job_cost(rule: str, study: Study, sizes: Sizes) -> Cost:
     """The time of one job of that rule."""
     dev_pass = sizes.dev_examples * sizes.dev_seconds
     work = {
         "score_heads": _WITH_BACKWARD * dev_pass,
-        "select_mask": (1 + min(study.shapley.candidate_count(sizes.heads), 48) / 6 * _RERUN) * dev_pass,
+        "select_mask": _SELECTION * dev_pass,
         "leave_out": 8 * dev_pass,
         "fit_quick_options": 3 * dev_pass,
         "evaluate": (1 + 0.85 * len(study.methods)) * sizes.test_seconds,
-        "export_whole": _EXPORT_SECONDS,
-        "export_onnx": _EXPORT_SECONDS,
-        "export_int8": _EXPORT_SECONDS,
         "judge_int8": dev_pass,
         "evaluate_served": sizes.test_seconds / 3,
     }
@@ -71,20 +97,19 @@ def job_seconds(rule: str, study: Study, sizes: Sizes) -> float:
             work[name] = _TRAINING_STEP * block.steps * block.batch_size * sizes.train_seconds
     passes = [_WITH_BACKWARD * 8 * gates.steps] if (gates := study.settings_of("tuned_gates")) else []
     passes += [_TRAINING_STEP * 16 * study.dev_finetune.steps] if study.dev_finetune else []
-    if passes:
-        work["fit_mask"] = sum(passes) / len(passes) * sizes.dev_seconds
-        work["evaluate_options"] = len(passes) * sizes.test_seconds
+    work["fit_mask"] = sum(passes) / max(len(passes), 1) * sizes.dev_seconds
+    work["evaluate_options"] = len(passes) * sizes.test_seconds
     if study.compact:
         steps, batch_size = study.compact.schedule(sizes.has_text)
         budgets = study.compact.flops or study.compact.budgets[:1]
         # The model shrinks early, and is at its budget for most of the steps. The teacher reads half as many texts.
         share = 0.15 + 0.75 * sum(budgets) / len(budgets)
         examples = steps * batch_size * (_TRAINING_STEP * share + sizes.has_text / 2)
-        work["fit_compact"] = examples * sizes.dev_seconds + _EXPORT_SECONDS
-    if rule in work or rule in _WITH_THE_MODEL:
-        return _START_SECONDS + work.get(rule, 0)
-    # A further analysis runs about one more test, and the rest only read tables.
-    return _START_SECONDS + sizes.test_seconds if rule.startswith(("evaluate_", "measure_", "steer")) else 2.0
+        work["fit_compact"] = examples * sizes.dev_seconds
+    if rule not in work and rule.startswith(("evaluate_", "measure_", "steer")):
+        # A further analysis runs about one more test.
+        work[rule] = sizes.test_seconds
+    return Cost(_FIXED_SECONDS.get(rule, _START_SECONDS), work.get(rule, 0))
 
 
 def _shapley_passes(study: Study, sizes: Sizes) -> float:
@@ -93,6 +118,8 @@ def _shapley_passes(study: Study, sizes: Sizes) -> float:
     draws = shapley.samples or study.task_row.default_samples
     if shapley.estimator == "permutation":
         return shapley.permutations * sizes.dev_examples * heads * (1 - shapley.truncation) * _RERUN
+    if shapley.estimator == "smooth":
+        return draws * _WITH_BACKWARD
     if shapley.estimator == "guided":
         return draws * (_WITH_BACKWARD + heads * _RERUN * _SHARE_FLIPPED)
     if shapley.estimator == "flip":

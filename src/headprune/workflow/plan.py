@@ -156,7 +156,7 @@ class Plan:
         return [f"{self.results}/{pattern.format(lang=other)}" for other in self.study.languages if other != language]
 
     def shard_files(self, language: str) -> list[str]:
-        count = self.study.shapley.shards
+        count = self.study.shapley.as_used().shards
         return [f"{self.results}/shards/{language}/{index}.npz" for index in range(count) if count > 1]
 
     def training_language(self, language: str) -> str:

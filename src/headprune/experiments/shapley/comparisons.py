@@ -31,7 +31,7 @@ def head_types(scores: dict[str, HeadScores]) -> pd.DataFrame:
     value, lower, upper = (
         np.array([each.table[name] for each in scores.values()]) for name in ("value", "lower", "upper")
     )
-    exact = np.array([each.measured for each in scores.values()])
+    exact = np.array([each.table["source"] == "exact" for each in scores.values()])
     in_top = (-value).argsort(1, kind="stable").argsort(1) < TOP_HEADS
     # [helped language, harmed language, head]
     apart = (value[:, None] > 0) & (value[None] < 0) & (lower[:, None] > upper[None])
