@@ -1,5 +1,4 @@
 import json
-import os
 import socket
 import subprocess
 import sys
@@ -13,7 +12,7 @@ from headprune.workflow.locks import is_locked, release_if_orphaned
     ("owner", "is_released"),
     [
         ({}, True),
-        ({"pid": os.getppid()}, False),
+        ({"pid": 1}, False),
         ({"host": "another"}, False),
         ({"is_local": False}, False),
         (None, False),

@@ -108,28 +108,61 @@ def test_options_may_come_before_the_file(words, options):
     assert split_file(words) == (Path("study.yaml"), options)
 
 
-def test_the_walk_through_runs_as_it_is_written_and_the_run_is_brief(site, tmp_path):
-    page = (ROOT / "docs/walkthrough.md").read_text(encoding="utf-8")
-    blocks = re.findall(r"^```(sh|python)\n(.*?)^```", page, re.MULTILINE | re.DOTALL)
+def code_blocks(page):
+    return re.findall(
+        r"^```(sh|python)\n(.*?)^```", (ROOT / page).read_text(encoding="utf-8"), re.MULTILINE | re.DOTALL
+    )
+
+
+def run_blocks(blocks, site, folder):
+    """Each block's output, by its code. Installing is left out, since the wheel's fixture has done that."""
+    env = {"PYTHONPATH": str(site), "PATH": f"{site / 'bin'}:{os.environ['PATH']}"}
+    outputs = {}
+    for kind, code in blocks:
+        script = re.sub(r"(?m)^pip install .*", "", code)
+        outputs[code] = run(
+            ["bash", "-ec", script] if kind == "sh" else [sys.executable, "-c", script], folder, env=env
+        )
+    return outputs
+
+
+def output_of(outputs, words):
+    (found,) = (output for code, output in outputs.items() if words in code)
+    return found
+
+
+def test_the_walk_through_and_the_readme_run_as_they_are_written_and_the_run_is_brief(site, tmp_path):
     model = tiny.model("xlm-roberta")
     model.config.id2label = dict(enumerate(["B-LOC", "B-PER", "O"]))
     model.config.label2id = {name: index for index, name in model.config.id2label.items()}
     tiny.save(model, tmp_path / "my-tagger")
-    env = {"PYTHONPATH": str(site), "PATH": f"{site / 'bin'}:{os.environ['PATH']}"}
-    outputs = {}
-    # The first block installs, which the wheel's fixture has done.
-    for kind, code in blocks[1:]:
-        outputs[code] = run(["bash", "-ec", code] if kind == "sh" else [sys.executable, "-c", code], tmp_path, env=env)
-    (ran,) = (output for code, output in outputs.items() if code.startswith("headprune run"))
+    tiny.save(tiny.model(task=tiny.TEXTS), tmp_path / "my-classifier")
+    outputs = run_blocks(code_blocks("docs/walkthrough.md"), site, tmp_path)
+    ran = output_of(outputs, "headprune run")
     assert len(ran.splitlines()) < 60 and "jobid" not in ran
     assert re.search(r"jobs done.*\] .*\n(.*\n)*What to ship:\n  de: ", ran)
     assert (tmp_path / "results/places/export/de/model.safetensors").exists()
-    assert re.fullmatch(r"(\w+ (B-LOC|B-PER|O)\n){4}", list(outputs.values())[-1])
-    assert "Everything is up to date" in run(["headprune", "run", "study.yaml"], tmp_path, env=env)
+    label = output_of(outputs, "import onnxruntime").strip()
+    assert label in tiny.LABELS and output_of(outputs, "headprune predict").splitlines()[-1] == label
+    spans = re.findall(r"^(\S+) (?:LOC|PER) (\d+) (\d+)$", output_of(outputs, "span.text"), re.MULTILINE)
+    assert spans and all("Anna fährt nach Kiel."[int(start) : int(end)] == text for text, start, end in spans)
+
+    # The README's first block is the demo and these tests. Its second one finds its work done above.
+    _, way_in = code_blocks("README.md")
+    (output,) = run_blocks([way_in], site, tmp_path).values()
+    assert "Wrote small" in output and output.splitlines()[-1] in tiny.LABELS
+
+
+def test_the_readmes_demo_runs_on_a_tiny_model(headprune, tmp_path):
+    demo = re.match(r"make run .*\nmake test", code_blocks("README.md")[0][1])
+    assert demo and "headprune run config.yaml" in run(["make", "--dry-run", "run"], ROOT)
+    tiny.save(tiny.model().base_model, tmp_path / "model")
+    changes = ["model=model", "finetune={steps: 4}", "compact={steps: 8}", "languages=[hi]"]
+    output = headprune(tmp_path, "run", str(ROOT / "config.yaml"), "--config", *changes)
+    assert re.search(r"What to ship:\n  hi: (.*\n)*.* ms .* results/demo/compact/hi\n(.*\n)* +hi +shapley ", output)
 
 
 def test_check_counts_only_the_work_that_is_left(finished):
     assert "Everything is up to date" in finished.check()
-    planned = finished.configure(bootstrap={"resamples": 500}).planned()
-    assert "summarise" in planned
-    assert f"for the {len(planned)} jobs to do" in finished.check()
+    total = re.search(r"^total +(\d+)", finished.configure(bootstrap={"resamples": 500}).run("-n"), re.MULTILINE)[1]
+    assert f"for the {total} jobs to do" in finished.check()

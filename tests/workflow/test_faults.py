@@ -87,8 +87,9 @@ def test_one_file_for_two_languages_needs_a_language_column(finished):
 
 
 def test_shards_give_the_same_table(finished):
+    finished.configure(shapley={"estimator": "screened"}).run(SCORES)
     expected = pd.read_parquet(finished.folder / SCORES)
     shutil.rmtree(finished.results / "state")
-    output = finished.configure(shapley={"shards": 2}).run(SCORES)
+    output = finished.configure(shapley={"estimator": "screened", "shards": 2}).run(SCORES)
     assert output.count("rule shapley_shard:") == 2
     pd.testing.assert_frame_equal(pd.read_parquet(finished.folder / SCORES), expected, check_exact=True)

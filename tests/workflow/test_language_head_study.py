@@ -86,7 +86,7 @@ def test_no_soft_mask_needs_the_test_text_or_shapley_values(study):
 
 def test_check_reads_the_text_and_the_questions(study):
     output = study.check()
-    assert all(part in output for part in ("de dev: 40 rows read, 12 used", "de test questions: 80", "Estimated time"))
+    assert all(part in output for part in ("de dev: 40 rows read, 12 used", "de test questions: 80", "up to date"))
 
 
 def test_check_names_a_language_that_cannot_be_identified(study, tmp_path):

@@ -1,4 +1,4 @@
-"""A study on a real one-node SLURM on loopback. Opt-in: see docs/clusters.md."""
+"""A study on a real one-node SLURM on loopback. Opt-in: see CONTRIBUTING.md."""
 
 import os
 import shutil

@@ -53,7 +53,8 @@ def main(
     small, found = compact_model(model, corpora[0], corpora[1], best, goal, loaded.dtype, state / f"compact-{key}.pt")
     small.about.update(source=source, language=language)
     small.save(folder)
-    for by_option in (found.predicted, found.agreement):
-        if by_option:
-            by_option[budget] = by_option.pop("compact")
+    if found.predicted:
+        found.predicted[budget] = found.predicted.pop("compact")
+    if found.agreement:
+        found.agreement[budget] = found.agreement.pop("compact")
     found.save(answers)

@@ -18,7 +18,8 @@ from headprune.tasks.metrics import METRICS
 # A mask, as the heads that it closes.
 Closed = tuple[int, ...]
 _FIRST_ROUND = 64
-# The thresholds are in standard errors. A race drops a prefix this far behind the leader.
+_COUNTS = (0, 1, 2, 4, 8, 16, 24, 32, 48, 64, 96, 128, 192)
+# A race drops a prefix that is this many standard errors behind the leader.
 _SURELY = 3.0
 
 
@@ -91,8 +92,8 @@ def best_prefix(
 
 
 def few_counts(most: int) -> list[int]:
-    """None, then doubling, then in steps of 8, up to `most`."""
-    counts = [count for count in (0, 1, 2, 4, *range(8, most, 8)) if count < most]
+    """Ever larger numbers of heads, from none to `most`."""
+    counts = [count for count in _COUNTS if count < most]
     return [*counts, most]
 
 
