@@ -72,6 +72,13 @@ def test_racing_finds_the_prefix_that_full_scoring_does_in_fewer_runs():
     assert len(set(runs)) == len(runs) < 0.5 * 21 * 512
 
 
+@pytest.mark.parametrize("peak", [0, 2, 24])
+def test_a_coarse_race_finds_the_peak_in_five_passes(peak):
+    measure, runs = measure_of(lambda mask, _: -0.05 * abs(np.log((len(mask) + 1) / (peak + 1))), noise=0.05)
+    assert len(best_prefix(list(range(60)), measure, is_coarse=True)[0]) == peak
+    assert len(runs) <= 5 * 512
+
+
 def test_a_differences_error_is_the_paired_standard_error():
     measure, rows = measure_of(lambda mask, row: row % 7, examples=50, noise=1)[0], np.arange(50)
     one, other = measure._tally([(), (1,)], rows)[..., 0]

@@ -61,7 +61,7 @@ def verdict_on(effects, seed):
         return np.array([np.c_[expit(4 * dev.closing(mask, rows)), np.ones(len(rows))] for mask in masks])
 
     measure = Measure(dev.groups, tally, lambda sums: sums[..., 0] / sums[..., 1])
-    closed, _ = best_prefix(candidates, measure, few_counts(len(candidates)))
+    closed, _ = best_prefix(candidates, measure, is_coarse=True)
     masks = {UNPRUNED: (), Condition("shapley", "", len(closed)): closed}
     said = {key: list((test.closing(heads, test.groups) > 0).astype(int)[:, None]) for key, heads in masks.items()}
     outcomes = Outcomes("", ["wrong", "right"], test.groups, [np.array([1])] * 1000, said, {})

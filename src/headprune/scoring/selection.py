@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
+from itertools import compress
 
 import numpy as np
 import pandas as pd
@@ -74,18 +75,24 @@ def _gates(game: ModelGame, masks: list[Closed]) -> np.ndarray:
     return np.stack([gates_closing(mask, game.layout) for mask in masks])
 
 
-def best_prefix(
-    candidates: list[int], measure: Measure, counts: Sequence[int] | None = None
-) -> tuple[Closed, dict[int, float]]:
-    """The shortest prefix with the best score, of all lengths or of `counts`, and the finalists' scores by length."""
-    racing = [tuple(candidates[:count]) for count in counts or range(len(candidates) + 1)]
+def best_prefix(candidates: list[int], measure: Measure, is_coarse: bool = False) -> tuple[Closed, dict[int, float]]:
+    """The shortest prefix with the best score, and the finalists' scores by length.
+
+    A coarse race tries only a few lengths, and drops the worse half of them each time that it doubles its examples.
+    """
+    counts = few_counts(len(candidates)) if is_coarse else range(len(candidates) + 1)
+    racing = [tuple(candidates[:count]) for count in counts]
     for rows in _looks(measure.groups, np.arange(len(measure.groups))):
         scores, errors = measure.compare(racing, rows)
         leader = int(np.argmax(scores))
         best = racing[leader]
         finalists = dict(zip(map(len, racing), scores.tolist(), strict=True))
-        is_behind = scores[leader] - scores > _SURELY * errors[leader]
-        racing = [prefix for prefix, is_out in zip(racing, is_behind, strict=True) if not is_out]
+        stays = scores[leader] - scores <= _SURELY * errors[leader]
+        if is_coarse:
+            worse_half = np.argsort(-scores, kind="stable")[max(2, (len(racing) + 1) // 2) :]
+            # The winner must have beaten the open model, so that one leaves only when it is surely behind.
+            stays[[place for place in worse_half if racing[place]]] = False
+        racing = list(compress(racing, stays))
         if len(racing) == 1:
             break
     return best, finalists
@@ -123,6 +130,6 @@ def select(scores: HeadScores, selection: Selection, dev: Callable[[], ModelGame
         # With one label for each example, too few answers change to tell two masks apart.
         is_smooth = scores.is_smooth and game.corpus.task.has_one_margin
         measure = smooth_measure(game) if is_smooth else metric_measure(game, metric)
-        closed, finalists = best_prefix(candidates, measure, few_counts(len(candidates)) if scores.is_smooth else None)
+        closed, finalists = best_prefix(candidates, measure, is_coarse=scores.is_smooth)
         about["dev_scores"] = {str(count): METRICS[metric].sign * score for count, score in finalists.items()}
     return Mask(gates_closing(closed, layout), scores.model, about)
