@@ -8,6 +8,7 @@ model: sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2 # a Hub id or
 finetune: { steps: 180, learning_rate: 2.0e-4, batch_size: 10 }
 source_language: en
 languages: [hi, zh] # examples/demo also has en and es
+label_piece: first_nonblank # most Chinese words start with a bare marker, which says little about their tag
 
 data:
   train: examples/demo/train-en.tsv
