@@ -159,7 +159,7 @@ def test_the_readmes_demo_runs_on_a_tiny_model(headprune, tmp_path):
     tiny.save(tiny.model().base_model, tmp_path / "model")
     changes = ["model=model", "finetune={steps: 4}", "compact={steps: 8}", "languages=[hi]"]
     output = headprune(tmp_path, "run", str(ROOT / "config.yaml"), "--config", *changes)
-    assert re.search(r"What to ship:\n  hi: (.*\n)*.* ms .* results/demo/compact/hi\n(.*\n)* +hi +shapley ", output)
+    assert re.search(r"What to ship:\n  hi: (.*\n)*.* ms .* results/demo/compact/hi\n(.*\n)*  hi, by shapley: ", output)
 
 
 def test_check_counts_only_the_work_that_is_left(finished):

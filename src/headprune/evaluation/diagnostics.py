@@ -140,9 +140,12 @@ def diagnose(
         *(warning for split in seen for warning in lost_text(split, seen[split], corpus.task.per_token)),
     ]
     if setting := other_label_piece(corpus.items, encoding):
-        (other,) = answers_under(tested, [replace(open_mask(tested.identity), label_piece=setting)], store_for(tested))
         on_dev = METRICS[metric].of(dev_answers.in_order("label_piece"), corpus.whole_gold, corpus.labels)
-        whole = list(starmap(tested.corpus.whole_answer, enumerate(other)))
-        on_test = METRICS[metric].of(whole, outcomes.gold, outcomes.labels)
-        warnings.append(bare_markers(seen["dev"], encoding.label_piece, setting, scores, (on_dev, on_test)))
+        # Whoever skips the markers, and is better off for it, needs no warning.
+        if encoding.label_piece == "first" or on_dev > scores[0]:
+            mask = replace(open_mask(tested.identity), label_piece=setting)
+            (other,) = answers_under(tested, [mask], store_for(tested))
+            whole = list(starmap(tested.corpus.whole_answer, enumerate(other)))
+            on_test = METRICS[metric].of(whole, outcomes.gold, outcomes.labels)
+            warnings.append(bare_markers(seen["dev"], encoding.label_piece, setting, scores, (on_dev, on_test)))
     return Diagnostics(language=outcomes.language, dev=seen["dev"], test=seen["test"], warnings=warnings)

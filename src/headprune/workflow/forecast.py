@@ -9,8 +9,8 @@ _WITH_BACKWARD, _TRAINING_STEP, _RERUN, _GENERATING = 2.5, 5.0, 0.5, 4.0
 _SELECTION = 4.0
 _SHARE_STILL_SAMPLED, _SHARE_FLIPPED = 0.8, 0.06
 _START_SECONDS = 1.5
-# Most of these export a model for ONNX Runtime.
-_FIXED_SECONDS = {"export_whole": 20.0, "export_onnx": 20.0, "export_int8": 10.0, "fit_compact": 15.0, "all": 0.0}
+# These export a model for ONNX Runtime, or solve regressions.
+_FIXED_SECONDS = {"export_whole": 20, "export_onnx": 20, "export_int8": 10, "fit_compact": 30, "fit_quick_options": 10}
 # Before this share of the work is done, the time so far says little.
 _ENOUGH_TO_FORECAST = 0.1
 

@@ -52,19 +52,25 @@ def _exported(inputs: Any) -> str:
 
 def _gains(plan: Plan, with_bias: bool) -> list[str]:
     from headprune.artifacts.tables import read_table
+    from headprune.evaluation.verdict import GAIN, mask_verdict
     from headprune.tasks.metrics import METRICS
 
     metric, points = METRICS[plan.study.metric], ["baseline", "score", "delta", "ci_low", "ci_high"]
     table = read_table(f"{plan.results}/summary.tsv").drop(
         columns=["examples", "p_sacrebleu", "metric"], errors="ignore"
     )
+    verdicts = []
+    if not plan.study.generates:
+        rows = table[table["method"] == plan.study.main_method].to_dict("records")
+        found = [mask_verdict(row, plan.study.bootstrap.alpha, metric, GAIN) for row in rows]
+        verdicts = [f"  {each.language}, by {plan.study.main_method}: {each.headline}." for each in found]
     if with_bias:
         remains = read_table(f"{plan.results}/analyses/beyond_bias.tsv").set_index("language")["delta"]
         table["beyond_bias"] = table["language"].map(remains).where(table["method"] == "shapley")
         points.append("beyond_bias")
     table[points] = (metric.scale * table[points]).round(2)
     title = f"With heads closed, test {plan.study.metric}{', in points' if metric.scale > 1 else ''}:"
-    return [title, table.round(4).to_string(index=False, na_rep=""), ""]
+    return [title, table.round(4).to_string(index=False, na_rep=""), *verdicts, ""]
 
 
 def warning_lines(plan: Plan) -> list[str]:
