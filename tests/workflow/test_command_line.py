@@ -166,3 +166,9 @@ def test_check_counts_only_the_work_that_is_left(finished):
     assert "Everything is up to date" in finished.check()
     total = re.search(r"^total +(\d+)", finished.configure(bootstrap={"resamples": 500}).run("-n"), re.MULTILINE)[1]
     assert f"for the {total} jobs to do" in finished.check()
+
+
+def test_a_deleted_intermediate_file_is_named_without_a_traceback(finished, headprune):
+    (finished.results / "diagnostics/en.json").unlink()
+    output = headprune(finished.folder, "run", "study.yaml")
+    assert "diagnostics/en.json" in output and "Traceback" not in output

@@ -39,6 +39,8 @@ def plot_gains(summary: pd.DataFrame, metric: Metric, svg: Path) -> None:
 def plot_shipping(choices: pd.DataFrame, metric: Metric, svg: Path) -> None:
     """All languages in one plot: what each option gains, against how fast it runs. The chosen ones are named."""
     choices, measure = _with_scores(choices, metric)
+    # The worse label_piece can lose so much that it would flatten all else.
+    choices = choices[(choices["option"] != "label_piece") | (choices["delta"] >= 0) | choices["chosen"]]
     rows = choices.assign(method=lambda table: table["option"].map(method_of))
     rows = rows.assign(**{name: metric.scale * rows[name] for name in ("delta", "ci_low", "ci_high")})
     # Options that run the whole model are all at 1×, so their languages are spread a little to each side.

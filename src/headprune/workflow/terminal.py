@@ -3,11 +3,20 @@
 from pathlib import Path
 from typing import Any
 
+from headprune.errors import InputError
 from headprune.workflow.plan import Plan
 
 
 def final_summary(plan: Plan, workflow: Any) -> str:
     """Of what lies behind this run's targets. Other results on disk may be out of date, and are not shown."""
+    try:
+        return _summary(plan, workflow)
+    except InputError as error:
+        # Snakemake does not miss a deleted file while all that was made from it is up to date.
+        return f"Results are in {plan.results}/, but cannot be summed up: {error}"
+
+
+def _summary(plan: Plan, workflow: Any) -> str:
     rules = {job.rule.name for job in workflow.dag.jobs}
     results, lines = Path(plan.results), [""]
     if "tabulate_choices" in rules:
