@@ -7,14 +7,15 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from headprune.artifacts.examples import Examples
+from headprune.artifacts.examples import Examples, with_blank_labels
 from headprune.artifacts.outcomes import UNPRUNED, Condition, Outcomes
+from headprune.artifacts.served_folder import MODEL_FILE
 from headprune.compact.model import CompactModel
-from headprune.compact.onnx import MODEL_FILE, Served, inputs_of, seconds_per_example
+from headprune.compact.onnx import Served, inputs_of, seconds_per_example
 from headprune.compact.pruning import PruningLearner
 from headprune.compact.recipe import RATE_ON_TEXT, Distillation, names_above_words
 from headprune.config.blocks import Bootstrap, Compact, Encoding
-from headprune.evaluation.served import held_out_texts, with_blank_labels
+from headprune.evaluation.served import held_out_texts
 from headprune.evaluation.significance import summarise
 from headprune.models.checkpoints import load_model, load_tokenizer
 from headprune.models.corpus import Corpus
