@@ -71,6 +71,13 @@ class HeadScores:
         return cls(table, ModelIdentity.from_record(record["model"]), record["method"], record["about"], shares)
 
 
+def game_names(sources: pd.Series, generates: bool = False) -> np.ndarray:
+    """From a table's `source` column: for each row, the payoff that its value is a share of."""
+    if generates:
+        return np.full(len(sources), "log_likelihood")
+    return np.where(sources.isin(["slope", "screen"]), "smooth_accuracy", "accuracy")
+
+
 def scores_by_language(languages: list[str], paths: Sequence[StrPath]) -> dict[str, HeadScores]:
     """Loads one table for each language."""
     return {language: HeadScores.load(path) for language, path in zip(languages, paths, strict=True)}

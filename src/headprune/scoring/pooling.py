@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy import special, stats
 
-from headprune.artifacts.scores import HeadScores
+from headprune.artifacts.scores import HeadScores, game_names
 from headprune.scoring.intervals import MISS_RATE
 
 _REACH = stats.norm.isf(MISS_RATE / 2)
@@ -79,5 +79,5 @@ def _scores(
     columns = {"value": value, "lower": value - _REACH * error, "upper": value + _REACH * error, "samples": samples}
     is_smooth = all(each.is_smooth for each in languages)
     table = pd.DataFrame({**columns, "source": "slope" if is_smooth else np.where(measured, "exact", "screen")})
-    table["game"] = "smooth_accuracy" if is_smooth else np.where(measured, "accuracy", "smooth_accuracy")
+    table["game"] = game_names(table["source"])
     return HeadScores.of(table, languages[0].model, method, {"languages": len(languages)})

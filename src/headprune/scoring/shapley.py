@@ -9,7 +9,7 @@ import pandas as pd
 
 from headprune.artifacts.fingerprints import MARGINALS, fingerprint
 from headprune.artifacts.sampling_state import SamplingState
-from headprune.artifacts.scores import HeadScores
+from headprune.artifacts.scores import HeadScores, game_names
 from headprune.config.blocks import Shapley
 from headprune.engines.method_input import MethodInput
 from headprune.engines.model_game import ModelGame
@@ -57,17 +57,10 @@ def estimate(
 def shapley_scores(game: ModelGame, settings: Shapley, seed: int, state: SamplingState) -> HeadScores:
     """Every head's value and interval. Only what `state` lacks is measured."""
     table = estimate(game, settings, seed, state, shard=(0, 1))
-    table["game"] = _game_names(table["source"], game.corpus.generates)
+    table["game"] = game_names(table["source"], game.corpus.generates)
     about = {"estimator": settings.estimator, "precision": str(game.dtype).removeprefix("torch."), **state.cost}
     shares = _by_example(table.pop("shares"), game.groups) if "shares" in table else None
     return replace(HeadScores.of(table, game.identity, "shapley", about), shares=shares)
-
-
-def _game_names(sources: pd.Series, generates: bool) -> np.ndarray:
-    """For each row, the payoff that its value is a share of."""
-    if generates:
-        return np.full(len(sources), "log_likelihood")
-    return np.where(sources.isin(["slope", "screen"]), "smooth_accuracy", "accuracy")
 
 
 def _by_example(shares: pd.Series, groups: np.ndarray) -> np.ndarray:

@@ -1,5 +1,6 @@
 """What each job costs. `headprune check` adds the costs up beforehand, and a run works out its time left from them."""
 
+from collections import defaultdict
 from dataclasses import dataclass
 
 from headprune.config.study import Study
@@ -57,20 +58,23 @@ class Timing:
 
 def seconds_left(jobs: list[Timing], now: float) -> float | None:
     """From how long the finished jobs took against their forecasts. None until they can tell."""
-    finished = [(job, job.end - job.start) for job in jobs if job.start is not None and job.end is not None]
-    if sum(job.cost.work for job, _ in finished) <= _ENOUGH_TO_FORECAST * sum(job.cost.work for job in jobs):
-        return None
-
-    def forecast(job: Timing) -> float:
-        if not job.cost.work:
-            return job.cost.fixed
-        worked = [(each, seconds) for each, seconds in finished if each.cost.work]
-        alike = [(each, seconds) for each, seconds in worked if each.kind == job.kind] or worked
-        pace = sum(max(seconds - each.cost.fixed, 0) for each, seconds in alike)
-        return job.cost.fixed + job.cost.work * pace / sum(each.cost.work for each, _ in alike)
-
     spent = [0.0 if job.start is None else (job.end or now) - job.start for job in jobs]
-    left = sum(max(forecast(job) - own, 0) for job, own in zip(jobs, spent, strict=True) if job.end is None)
+    # By kind, of the finished jobs: the work that was forecast, and the seconds that it took.
+    forecast: dict[str, float] = defaultdict(float)
+    taken: dict[str, float] = defaultdict(float)
+    for job, seconds in zip(jobs, spent, strict=True):
+        if job.end is not None and job.cost.work:
+            forecast[job.kind] += job.cost.work
+            taken[job.kind] += max(seconds - job.cost.fixed, 0)
+    if sum(forecast.values()) <= _ENOUGH_TO_FORECAST * sum(job.cost.work for job in jobs):
+        return None
+    paces = {kind: taken[kind] / work for kind, work in forecast.items()}
+    mean_pace = sum(taken.values()) / sum(forecast.values())
+    left = sum(
+        max(job.cost.fixed + job.cost.work * paces.get(job.kind, mean_pace) - seconds, 0)
+        for job, seconds in zip(jobs, spent, strict=True)
+        if job.end is None
+    )
     elapsed = now - min(job.start for job in jobs if job.start is not None)
     jobs_at_once = max(sum(spent) / elapsed, 1)
     return left / jobs_at_once

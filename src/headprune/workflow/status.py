@@ -48,12 +48,15 @@ class Status(logging.Handler):
             print(f"Everything is up to date.\n{final_summary(self._plan, self._workflow)}")
 
     def _show(self, started: int) -> None:
+        own = self._cost(self._jobs[started]).seconds
+        has_shown = self._shown_at >= 0
+        if has_shown and own <= _QUICK_SECONDS:
+            return
         costs = {number: self._cost(job) for number, job in self._jobs.items()}
         total = sum(cost.seconds for cost in costs.values())
         share = sum(cost.seconds for number, cost in costs.items() if number in self._ends) / total
-        own = costs[started].seconds
         is_due = os.environ[BRIEF] == "terminal" or share + own / total - self._shown_at >= _PIPED_STEP
-        if self._shown_at >= 0 and not (is_due and own > _QUICK_SECONDS):
+        if has_shown and not is_due:
             return
         self._shown_at = share
         timings = [
