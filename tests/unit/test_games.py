@@ -52,6 +52,34 @@ def test_duplicate_masks_are_free_and_masks_share_their_lower_layers():
     assert cost(plain, top, plain, top) == cost(plain, top) < 1.25 * cost(plain)
 
 
+@pytest.mark.parametrize("architecture", ["bert", "deberta-v3"])
+@pytest.mark.parametrize("seed", range(4))
+def test_closed_heads_are_left_out_and_the_logits_are_the_stock_models(architecture, seed, monkeypatch):
+    monkeypatch.setattr("headprune.engines.dense._can_prepack", lambda *_: False)
+    random = np.random.default_rng(seed)
+    model, items, rows = tiny.model(architecture), tiny.examples(6), np.arange(6)
+    masks = [random.random((tiny.LAYERS, tiny.HEADS)).astype(np.float32) * (random.random(tiny.HEADS) > 0.5)]
+    # Each mask redraws one layer, so it opens heads in a layer whose outputs the one before has computed.
+    for layer in random.integers(tiny.LAYERS, size=6):
+        masks.append(masks[-1].copy())
+        masks[-1][layer] = random.random(tiny.HEADS) > 0.7
+    game = tiny.game(model, items)
+    with torch.no_grad():
+        found = list(game.variants(rows, game.corpus.positions(rows, game.device), np.stack(masks)))
+    for mask, logits in zip(masks, found, strict=True):
+        edited = tiny.with_scaled_columns(model, mask, architecture)
+        torch.testing.assert_close(
+            logits, torch.cat([tiny.stock_logits(edited, item) for item in items]), atol=1e-4, rtol=0
+        )
+
+    def cost(mask):
+        before = game.flops
+        game.predict(mask[None])
+        return game.flops - before
+
+    assert cost(masks[-1]) < 0.9 * cost(np.ones_like(masks[-1]))
+
+
 def test_predictions_come_back_in_the_order_of_the_masks():
     game = tiny.game(tiny.planted_model((0, 1)), tiny.examples(20), batch_tokens=50)
     masks = [tiny.gates_with(), tiny.gates_with((0, 1)), tiny.gates_with((2, 2), (1, 0)), tiny.gates_with()]

@@ -58,7 +58,7 @@ def test_a_new_mask_tests_only_itself_and_a_damaged_file_is_made_again(plain, tm
     store, new = AnswerStore(tmp_path), replace(plain, gates=tiny.gates_with((0, 0)))
     alone = cost([plain], store)
     (file,) = tmp_path.iterdir()
-    assert cost([plain, new], store) == alone
+    assert cost([plain, new], store) == cost([new], None)
     file.write_bytes(b"PAR1")
     assert cost([plain, new], store) == alone
 

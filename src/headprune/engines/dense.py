@@ -15,14 +15,14 @@ class Dense:
     def __init__(self, weight: Tensor, bias: Tensor | None, dtype: torch.dtype, count: Callable[[int], None]) -> None:
         self._source, self._dtype, self._count = weight, dtype, count
         self._bias = None if bias is None else bias.to(dtype)
-        self._prepacked = _can_prepack(weight.device, dtype)
+        self.is_prepacked = _can_prepack(weight.device, dtype)
         self._weight = weight.to(dtype)
-        if self._prepacked:
+        if self.is_prepacked:
             self._weight = torch.ops.mkldnn._reorder_linear_weight(self._weight.contiguous(), _TYPICAL_ROWS)
 
     def __call__(self, rows: Tensor, *, plus: Tensor | None = None, gelu: bool = False) -> Tensor:
         """The layer's output, with a residual added or GELU applied."""
-        if self._prepacked and not rows.requires_grad:
+        if self.is_prepacked and not rows.requires_grad:
             return self.product(rows, plus, gelu)
         output = _Product.apply(rows, self) if rows.requires_grad else self.product(rows)
         return output + plus if plus is not None else functional.gelu(output) if gelu else output
@@ -30,12 +30,21 @@ class Dense:
     def product(self, rows: Tensor, plus: Tensor | None = None, gelu: bool = False) -> Tensor:
         """From [rows, inputs] to [rows, outputs], outside autograd. Only a prepacked layer fuses `plus` and `gelu`."""
         self._count(2 * len(rows) * self._source.numel())
-        if not self._prepacked:
+        if not self.is_prepacked:
             return functional.linear(rows, self._weight, self._bias)
         fused = torch.ops.mkldnn._linear_pointwise
         if plus is not None:
             return fused.binary(rows, plus, self._weight, self._bias, "add")
         return fused(rows, self._weight, self._bias, "gelu" if gelu else "none", [], "none" if gelu else "")
+
+    def with_outputs(self, kept: Tensor) -> "Dense":
+        """The layer that gives only the outputs at the indices `kept`."""
+        bias = None if self._bias is None else self._bias[kept]
+        return Dense(self._source.index_select(0, kept), bias, self._dtype, self._count)
+
+    def with_inputs(self, kept: Tensor) -> "Dense":
+        """The layer that takes only the inputs at the indices `kept`."""
+        return Dense(self._source.index_select(1, kept), self._bias, self._dtype, self._count)
 
     @cached_property
     def transposed(self) -> "Dense":

@@ -30,6 +30,7 @@ class PackedLayer:
         # One product gives all three, with the attention's scale already in the queries.
         weight, bias = (torch.cat([query[index] * scale, key[index], value[index]]) for index in (0, 1))
         self._query_key_value = Dense(weight.to(dtype), bias, dtype, count)
+        self._rows_by_head = torch.arange(len(weight), device=weight.device).view(3, self._heads, -1)
         self._project, self._expand, self._contract = (
             Dense(*_weights(part(path)), dtype, count)
             for path in (attention.output, feed_forward.inputs[0], feed_forward.output)
@@ -39,24 +40,42 @@ class PackedLayer:
         activation = getattr(model.config, parts.activation_key)
         self._activation = None if activation == "gelu" else ACT2FN[activation]
 
-    def attend(self, hidden: Tensor, groups: list[LengthGroup]) -> Tensor:
-        """From [rows, hidden] to each head's output, [rows, heads, width]."""
-        projected = self._query_key_value(hidden).split([group.examples * group.length for group in groups])
+    @property
+    def skips_heads(self) -> bool:
+        """Whether closed heads are worth leaving out. Prepacking the other heads' weights would cost what it saves."""
+        return self._rows_by_head.is_cpu and not self._project.is_prepacked
+
+    def attend(self, hidden: Tensor, groups: list[LengthGroup], heads: Tensor | None = None) -> Tensor:
+        """From [rows, hidden] to each head's output, [rows, heads, width]. Given `heads`, the others' are zero."""
+        dense = self._query_key_value
+        if heads is not None:
+            dense = dense.with_outputs(self._rows_by_head[:, heads].flatten())
+        width = self._rows_by_head.shape[-1]
+        projected = dense(hidden).split([group.examples * group.length for group in groups])
         outputs = []  # each [a group's rows, heads, width]
         for group, rows in zip(groups, projected, strict=True):
-            by_head = rows.view(group.examples, group.length, 3, self._heads, -1).permute(2, 0, 3, 1, 4)
+            by_head = rows.view(group.examples, group.length, 3, -1, width).permute(2, 0, 3, 1, 4)
             query, key, value = by_head.contiguous()  # each [examples, heads, length, width]
             bias = group.key_bias
             if self._relative:
-                bias = self._relative(query, key) if bias is None else self._relative(query, key) + bias
+                relative = self._relative(query, key, heads)
+                bias = relative if bias is None else relative + bias
             outputs.append(_attention(query, key, value, bias).transpose(1, 2).flatten(0, 1))
             self._count((3 if hidden.requires_grad else 1) * 4 * query.numel() * group.length)
-        return torch.cat(outputs)
+        context = torch.cat(outputs)
+        if heads is None:
+            return context
+        return context.new_zeros(len(context), self._heads, width).index_copy_(1, heads, context)
 
-    def mix(self, hidden: Tensor, context: Tensor, gates: Tensor) -> Tensor:
-        """The rest of the layer, from the gates [rows, heads] on."""
+    def mix(self, hidden: Tensor, context: Tensor, gates: Tensor, heads: Tensor | None = None) -> Tensor:
+        """The rest of the layer, from the gates [rows, heads] on. Given `heads`, all others must be closed."""
+        project = self._project
+        if heads is not None:
+            project = project.with_inputs(self._rows_by_head[0, heads].flatten())
+            context = context.index_select(1, heads)
+            gates = gates[:, heads]
         context = (context * gates.to(context.dtype)[:, :, None]).flatten(1)  # [rows, heads × width]
-        hidden = self._attention_norm(self._project(context, plus=hidden))  # [rows, hidden]
+        hidden = self._attention_norm(project(context, plus=hidden))  # [rows, hidden]
         inner = self._activation(self._expand(hidden)) if self._activation else self._expand(hidden, gelu=True)
         return self._output_norm(self._contract(inner, plus=hidden))
 
@@ -107,13 +126,13 @@ class RelativeBias:
             and not getattr(config, "conv_kernel_size", 0)
         )
 
-    def __call__(self, query: Tensor, key: Tensor) -> Tensor:
-        """From [examples, heads, length, width] to [examples, heads, length, length]."""
-        examples, heads, length, _ = query.shape
-        used, offsets = self._offsets_for(length)
+    def __call__(self, query: Tensor, key: Tensor, heads: Tensor | None) -> Tensor:
+        """From [examples, heads, length, width] to [examples, heads, length, length], for all heads or `heads`."""
+        used, offsets = self._offsets_for(query.shape[2])
         self._count((2 if query.requires_grad else 1) * 4 * query.numel() * (used.stop - used.start))
-        from_query = (query @ self._keys[..., used]).gather(-1, offsets.expand(examples, heads, -1, -1))
-        from_key = (key @ self._queries[..., used]).gather(-1, offsets.T.expand(examples, heads, -1, -1))
+        chosen = slice(None) if heads is None else heads
+        from_query = (query @ self._keys[chosen, :, used]).gather(-1, offsets.expand(*query.shape[:2], -1, -1))
+        from_key = (key @ self._queries[chosen, :, used]).gather(-1, offsets.T.expand(*query.shape[:2], -1, -1))
         return from_query + from_key.mT
 
     def _offsets_for(self, length: int) -> tuple[slice, Tensor]:
