@@ -16,6 +16,7 @@ from headprune.models.masking import fold_mask
 from headprune.scoring.methods import METHODS
 from headprune.scoring.running import fit_mask
 from headprune.training.finetuning import tuned_model
+from headprune.training.rare_labels import MADE_PER_LABEL, made_up_examples
 
 HARMFUL = (1, 2)
 OPTIONS = {"output_bias": {}, "output_layer": {}, "tuned_gates": {"steps": 24}}
@@ -155,6 +156,21 @@ def test_a_label_that_dev_lacks_is_still_given(option, tmp_path):
             test,
         ).score
     assert recall >= 0.8 * tiny.stock_accuracy(model, test) > 0.4
+
+
+def test_a_tag_that_dev_lacks_gets_all_its_made_up_inputs_and_the_stock_model_gives_it():
+    model = tiny.planted_model()
+    said = {word: tiny.LABELS[tiny.stock_logits(model, headprune.Example((word,), ())).argmax()] for word in tiny.WORDS}
+    rare = max(tiny.LABELS, key=list(said.values()).count)
+    words = [word for word in said if said[word] != rare]
+    drawn = [tuple(map(str, each)) for each in np.random.default_rng(0).choice(words, (20, 16))]
+    corpus = tiny.game(model, [headprune.Example(texts, tuple(said[word] for word in texts)) for texts in drawn]).corpus
+    made = made_up_examples(model, corpus, np.arange(20), seed=0)
+    assert len(made) == MADE_PER_LABEL
+    for item in made:
+        logits = model(torch.tensor([item.tokens])).logits[0, item.positions]
+        assert [tiny.LABELS[logits.argmax()]] == item.labels == [rare]
+        assert len(item.tokens) <= 11
 
 
 @pytest.mark.parametrize("architecture", ["bert", "deberta-v3", "modernbert"])

@@ -32,6 +32,15 @@ def test_a_refit_is_scipys_minimum_of_the_penalised_loss(columns):
     assert np.abs(expected).max() > 0.5
 
 
+def test_a_label_that_no_position_has_keeps_its_bias():
+    features, logits, gold, folds = problem()
+    is_kept = gold != 0
+    found = refit(features[is_kept, :0], logits[is_kept], gold[is_kept], folds[is_kept])
+    assert found.bias[0] == 0
+    assert float(found.bias[1:].sum()) == pytest.approx(0, abs=1e-3)
+    assert found.bias[1].abs() > 0.2
+
+
 def test_a_small_shift_is_found_on_a_large_dev_set():
     gold = torch.from_numpy(np.random.default_rng(0).choice(2, 40_000, p=[0.52, 0.48]))
     found = refit(torch.zeros(len(gold), 0), torch.zeros(len(gold), 2), gold, np.arange(len(gold)) % 4)

@@ -12,6 +12,7 @@ _PENALTIES = [10 ** (power / 2) for power in range(6, -9, -1)]
 _MOST_ITERATIONS = 40
 # Roughly the loss's curvature per position. It only scales the search, and changes no answer.
 _CURVATURE = 0.02
+_NEVER = -1e4
 
 
 class Refit(NamedTuple):
@@ -37,41 +38,64 @@ def refit(features: Tensor, logits: Tensor, gold: Tensor, folds: np.ndarray) -> 
     design, curvature = design @ axes.float(), _CURVATURE * spread.clamp(min=0).float()
     tests = [torch.from_numpy(folds == fold) for fold in np.unique(folds[folds >= 0])]
     is_real = torch.from_numpy(folds >= 0)
-    parts = [(design[~test], logits[~test], gold[~test]) for test in tests]
-    changes = [torch.zeros(design.shape[1], logits.shape[1]) for _ in tests]
+    parts = [_problem(design[~test], logits[~test], gold[~test]) for test in tests]
+    changes = earlier = torch.zeros(len(tests), logits.shape[1], design.shape[1])
     lowest, chosen, start, held_out = np.inf, _PENALTIES[0], changes[0], logits
     for penalty in _PENALTIES:
-        changes = [_solve(*part, penalty, curvature, change) for part, change in zip(parts, changes, strict=True)]
+        # The solutions move smoothly with the penalty, so the last step suggests the next.
+        guesses = 2 * changes - earlier
+        earlier = changes
+        changes = torch.stack(
+            [_solve(part, penalty, curvature, guess) for part, guess in zip(parts, guesses, strict=True)]
+        )
         predicted = logits.clone()
         for test, change in zip(tests, changes, strict=True):
-            predicted[test] += design[test] @ change
+            predicted[test] += design[test] @ change.T
         loss = float(functional.cross_entropy(predicted[is_real], gold[is_real]))
         if loss >= lowest:
             break
-        lowest, chosen, start, held_out = loss, penalty, torch.stack(changes).mean(0), predicted
-    change = axes.float() @ _solve(design, logits, gold, chosen, curvature, start)  # [features + 1, labels]
+        lowest, chosen, start, held_out = loss, penalty, changes.mean(0), predicted
+    change = axes.float() @ _solve(_problem(design, logits, gold), chosen, curvature, start).T  # [features + 1, labels]
     weight = change[:-1].T / length
     return Refit(weight, change[-1] - weight @ mean, chosen, held_out)
 
 
-def _solve(design: Tensor, logits: Tensor, gold: Tensor, penalty: float, curvature: Tensor, start: Tensor) -> Tensor:
-    """The change [features, labels] with the lowest loss plus penalty."""
-    scale = (curvature + penalty).rsqrt()[:, None]
+class _Problem(NamedTuple):
+    """Positions run along the last axis, where the products with so few labels are fastest."""
+
+    design: Tensor
+    """[features, positions]."""
+    logits: Tensor
+    """[labels, positions]."""
+    target: Tensor
+    """[labels, positions], one-hot."""
+
+
+def _problem(design: Tensor, logits: Tensor, gold: Tensor) -> _Problem:
+    """A label that no position has takes no part. The fit would lower it until it is never given."""
+    target = functional.one_hot(gold, logits.shape[1]).float()
+    logits = logits.masked_fill(target.sum(0) == 0, _NEVER)
+    return _Problem(design.T.contiguous(), logits.T.contiguous(), target.T.contiguous())
+
+
+def _solve(problem: _Problem, penalty: float, curvature: Tensor, start: Tensor) -> Tensor:
+    """The change [labels, features] with the lowest loss plus penalty."""
+    design, logits, target = problem
+    scale = (curvature + penalty).rsqrt()
     scaled = start / scale
     # The loss stays a sum. As a mean its gradient would be so small on a large dev set that the search never starts.
     optimizer = torch.optim.LBFGS(
         [scaled],
         max_iter=_MOST_ITERATIONS,
-        tolerance_change=1e-6 * len(gold),
+        tolerance_change=1e-6 * design.shape[1],
         history_size=10,
         line_search_fn="strong_wolfe",
     )
-    target = functional.one_hot(gold, logits.shape[1])
 
     def loss() -> float:
         change = scaled * scale
-        log_chances = (logits + design @ change).log_softmax(-1)
-        scaled.grad = ((log_chances.exp() - target).T @ design).T.add(change, alpha=penalty).mul(scale).contiguous()
+        log_chances = (logits + change @ design).log_softmax(0)
+        scaled.grad = ((log_chances.exp() - target) @ design.T).add(change, alpha=penalty).mul(scale)
         return float(penalty / 2 * change.square().sum() - (log_chances * target).sum())
 
     optimizer.step(loss)

@@ -1,11 +1,12 @@
 """Made-up inputs to which the original model gives the labels that dev data says little about.
 
-A fit keeps only what it sees. So tokens of dev examples are swapped, along the gradient, until the model gives such a
-label, and every fit learns these model-labelled inputs beside the real ones.
+A fit keeps only what it sees. So tokens of dev examples are swapped until the model gives such a label, and every fit
+learns these model-labelled inputs beside the real ones.
 """
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import compress
 
 import numpy as np
 import torch
@@ -13,6 +14,7 @@ from torch import Tensor
 from torch.nn import functional
 from transformers import PreTrainedModel
 
+from headprune.models.batching import length_sorted_batches, token_budget
 from headprune.models.corpus import Corpus
 from headprune.models.hooks import Hooks
 from headprune.models.vetting import check_differentiable
@@ -24,6 +26,10 @@ MADE_PER_LABEL = 12
 _ENOUGH_EXAMPLES = 8
 _SEARCHED_TOGETHER = 64
 _MOST_SWAPS = 10
+# A tagger's search starts from the best of many tokens, with a few words around it, and so needs fewer swaps.
+_MOST_SWAPS_AFTER_SCAN = 4
+_SCANNED_IDS = 2500
+_CONTEXT_TOKENS = 4
 # Each swap draws from this many of the most promising tokens, so that the examples differ.
 _CANDIDATES = 12
 _CONFIDENT_LOG_ODDS = 1.0
@@ -39,7 +45,12 @@ def made_up_examples(model: PreTrainedModel, corpus: Corpus, rows: np.ndarray, s
     enough = min(_ENOUGH_EXAMPLES, np.median(counts[counts > 0]))
     wanted = (MADE_PER_LABEL * (1 - counts / enough)).clip(0).astype(int)
     real = [corpus.items[row] for row in rows]
-    items = [_aimed_at(label, real, random) for label in np.repeat(corpus.labels, wanted).tolist()]
+    if not wanted.any():
+        return []
+    if corpus.task.per_token:
+        items = _best_of_scan(model, corpus.of_items(_filled(model, corpus, real, random)), wanted, random)
+    else:
+        items = [_aimed_at(label, real, random) for label in np.repeat(corpus.labels, wanted).tolist()]
     starts = range(0, len(items), _SEARCHED_TOGETHER)
     return [item for at in starts for item in _search(model, corpus, items[at : at + _SEARCHED_TOGETHER], random)]
 
@@ -96,12 +107,55 @@ def _aimed_at(label: str, items: list[Encoded], random: np.random.Generator) -> 
     return replace(item, positions=[int(random.choice(item.positions))], labels=[label])
 
 
+def _filled(model: PreTrainedModel, corpus: Corpus, items: list[Encoded], random: np.random.Generator) -> list[Encoded]:
+    """Tagged sentences in which every other word starts with a token from the vocabulary, and is read there."""
+    vocabulary = min(len(corpus.tokenizer), len(model.get_input_embeddings().weight))
+    # Frequent tokens have low ids, and small classes of words, such as conjunctions, are all among them.
+    ids = np.geomspace(1, vocabulary - 1, _SCANNED_IDS).astype(int)
+    ids = np.setdiff1d(ids, corpus.tokenizer.all_special_ids)
+    # A small vocabulary goes round more than once, and so meets more contexts.
+    left = random.permutation(np.resize(ids, max(len(ids), _SCANNED_IDS // 2))).tolist()
+    usable = [item for item in items if item.positions]
+    filled = []
+    while left:
+        item = usable[random.integers(len(usable))]
+        positions = item.positions[random.integers(min(2, len(item.positions))) :: 2][: len(left)]
+        tokens = list(item.tokens)
+        for position in positions:
+            tokens[position] = left.pop()
+        filled.append(replace(item, tokens=tokens, positions=positions, labels=item.labels[: len(positions)]))
+    return filled
+
+
+@torch.no_grad()
+def _best_of_scan(
+    model: PreTrainedModel, corpus: Corpus, wanted: np.ndarray, random: np.random.Generator
+) -> list[Encoded]:
+    """For each label, the `wanted` number of positions that get it or come nearest, each cut out with its context."""
+    batches = length_sorted_batches(corpus.lengths, token_budget(model), padded=True)
+    logits = torch.cat([corpus.logits_at(model, rows, corpus.positions(rows, model.device)) for rows in batches])
+    chances = logits.softmax(-1).float().cpu().numpy()  # [positions, labels]
+    # The surest cases are much alike, so any that gets the label is as good as another.
+    chances[np.arange(len(chances)), chances.argmax(1)] = 1 + random.random(len(chances))
+    sentences = [corpus.items[row] for rows in batches for row in rows]
+    places = [(item, position) for item in sentences for position in item.positions]
+    best = []
+    for label, count, of_label in zip(corpus.labels, wanted, chances.T, strict=True):
+        for item, position in (places[place] for place in np.argsort(-of_label)[:count]):
+            is_near = np.abs(np.arange(len(item.tokens)) - position) <= _CONTEXT_TOKENS
+            is_kept = is_near | np.isin(item.tokens, corpus.tokenizer.all_special_ids)
+            tokens = list(compress(item.tokens, is_kept))
+            segments = list(compress(item.segments, is_kept))
+            best.append(Encoded(tokens, segments, [int(is_kept[:position].sum())], [label]))
+    return best
+
+
 def _search(model: PreTrainedModel, corpus: Corpus, items: list[Encoded], random: np.random.Generator) -> list[Encoded]:
     """Keeps each swap that raises an input's label, and returns the inputs that end up with it."""
     check_differentiable(model)
     lengths = model.get_input_embeddings().weight.norm(dim=1).clamp(min=1e-6)
     odds, is_given, gradients = _measure(model, corpus.of_items(items))
-    for _ in range(_MOST_SWAPS):
+    for _ in range(_MOST_SWAPS_AFTER_SCAN if corpus.task.per_token else _MOST_SWAPS):
         unsure = np.flatnonzero(odds < _CONFIDENT_LOG_ODDS)
         if not len(unsure):
             break
