@@ -79,6 +79,16 @@ def test_a_coarse_race_finds_the_peak_in_five_passes(peak):
     assert len(runs) <= 5 * 512
 
 
+def test_a_race_on_few_examples_keeps_its_four_rounds_at_half_the_cost():
+    def runs_with(most):
+        measure, runs = measure_of(lambda mask, _: 0.2 * bool(mask), noise=0.05)
+        assert best_prefix(list(range(60)), measure, is_coarse=True, most_examples=most)[0]
+        return runs
+
+    assert len({row for _, row in runs_with(256)}) == 256
+    assert len(runs_with(256)) <= 0.55 * len(runs_with(None))
+
+
 def test_a_differences_error_is_the_paired_standard_error():
     measure, rows = measure_of(lambda mask, row: row % 7, examples=50, noise=1)[0], np.arange(50)
     one, other = measure._tally([(), (1,)], rows)[..., 0]

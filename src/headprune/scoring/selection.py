@@ -1,5 +1,6 @@
 """From head scores to a mask. Closing heads is not additive, so the search tries candidates together on dev data."""
 
+import math
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from itertools import compress
@@ -22,6 +23,9 @@ _FIRST_ROUND = 64
 _COUNTS = (0, 1, 2, 4, 8, 16, 24, 32, 48, 64, 96, 128, 192)
 # A race drops a prefix that is this many standard errors behind the leader.
 _SURELY = 3.0
+# So many labels tell two masks' accuracies apart to about a third of a point.
+_ENOUGH_LABELS = 5000
+_FEWEST_EXAMPLES = 256
 
 
 class Measure:
@@ -75,14 +79,16 @@ def _gates(game: ModelGame, masks: list[Closed]) -> np.ndarray:
     return np.stack([gates_closing(mask, game.layout) for mask in masks])
 
 
-def best_prefix(candidates: list[int], measure: Measure, is_coarse: bool = False) -> tuple[Closed, dict[int, float]]:
+def best_prefix(
+    candidates: list[int], measure: Measure, is_coarse: bool = False, most_examples: int | None = None
+) -> tuple[Closed, dict[int, float]]:
     """The shortest prefix with the best score, and the finalists' scores by length.
 
     A coarse race tries only a few lengths, and drops the worse half of them each time that it doubles its examples.
     """
     counts = few_counts(len(candidates)) if is_coarse else range(len(candidates) + 1)
     racing = [tuple(candidates[:count]) for count in counts]
-    for rows in _looks(measure.groups, np.arange(len(measure.groups))):
+    for rows in _looks(measure.groups, most_examples):
         scores, errors = measure.compare(racing, rows)
         leader = int(np.argmax(scores))
         best = racing[leader]
@@ -104,14 +110,19 @@ def few_counts(most: int) -> list[int]:
     return [*counts, most]
 
 
-def _looks(groups: np.ndarray, rows: np.ndarray) -> Iterator[np.ndarray]:
-    """Ever more of the rows, group by group in a fixed random order, and in the end all of them."""
+def _looks(groups: np.ndarray, most: int | None) -> Iterator[np.ndarray]:
+    """Ever more of the rows, group by group in a fixed random order, and in the end all of them, or `most`."""
     ranks = Stream.SELECTION_ORDER.random(0).permutation(groups.max() + 1)
-    rows, count = rows[np.argsort(ranks[groups[rows]], kind="stable")], _FIRST_ROUND
+    rows = np.argsort(ranks[groups], kind="stable")[:most]
+    count = min(_FIRST_ROUND, math.ceil(most / 8)) if most else _FIRST_ROUND
     while count < len(rows):
         yield rows[:count]
         count *= 2
     yield rows
+
+
+def _enough_examples(game: ModelGame) -> int:
+    return max(_FEWEST_EXAMPLES, math.ceil(_ENOUGH_LABELS / game.corpus.labels_per_example))
 
 
 def select(scores: HeadScores, selection: Selection, dev: Callable[[], ModelGame], metric: str) -> Mask:
@@ -130,6 +141,8 @@ def select(scores: HeadScores, selection: Selection, dev: Callable[[], ModelGame
         # With one label for each example, too few answers change to tell two masks apart.
         is_smooth = scores.is_smooth and game.corpus.task.has_one_margin
         measure = smooth_measure(game) if is_smooth else metric_measure(game, metric)
-        closed, finalists = best_prefix(candidates, measure, is_coarse=scores.is_smooth)
+        # The other metrics depend on a few of the labels, such as the entities.
+        most = _enough_examples(game) if scores.is_smooth and metric == "accuracy" else None
+        closed, finalists = best_prefix(candidates, measure, scores.is_smooth, most)
         about["dev_scores"] = {str(count): METRICS[metric].sign * score for count, score in finalists.items()}
     return Mask(gates_closing(closed, layout), scores.model, about)
