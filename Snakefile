@@ -25,7 +25,7 @@ TO_TRAIN = {"gpu": study.compute.gpus, "mem_mb": memory_mb(16000, copies=10)}
 wildcard_constraints:
     lang="|".join(re.escape(language) for language in dict.fromkeys([*ALL_LANGUAGES, study.source_language])),
     scorer="|".join(name for name in RANKINGS if not METHODS[name].has_own_rule),
-    baseline="|".join(name for name in RANKINGS if name not in ("shapley", "fixed_dev") and not METHODS[name].pools),
+    baseline="|".join(name for name in RANKINGS if not METHODS[name].selects),
     # A pattern that matches nothing stands in where the study has no such option.
     trained="|".join(map(re.escape, plan.options.trained)) or "(?!)",
     budget="|".join(map(re.escape, plan.options.budgets)) or "(?!)",

@@ -21,6 +21,6 @@ def test_a_task_names_a_class_metrics_and_keys_that_exist(task):
 @pytest.mark.parametrize("name", [name for name, row in METHODS.items() if row.gives])
 def test_a_method_names_a_function_and_tasks_that_exist(name):
     row = METHODS[name]
-    assert row.pools or name == "fixed_dev" or callable(pkgutil.resolve_name(f"headprune.{row.function}"))
+    assert (row.selects and not row.function) or callable(pkgutil.resolve_name(f"headprune.{row.function}"))
     assert set(row.tasks) <= set(TASKS)
     assert row.starts_from is None or METHODS[row.starts_from].gives == "ranking"

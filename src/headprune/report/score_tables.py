@@ -19,7 +19,7 @@ def score_table(summary: pd.DataFrame, alpha: float, metric: Metric) -> pd.DataF
         rows[METHODS[str(method)].title] = (metric.scale * part["score"]).map("{:.1f}".format) + marks
     rows["Heads closed"] = first["pruned"].astype(str)
     for method, part in summary.set_index("language").groupby("method", sort=False):
-        if METHODS[str(method)].pools or method == "fixed_dev":
+        if METHODS[str(method)].selects and method != "shapley":
             rows[f"Heads closed, {method}"] = part["pruned"].astype(str)
     table = pd.DataFrame(rows, index=first.index).T.fillna("")
     return table.rename_axis(index="method", columns=None).reset_index()

@@ -32,7 +32,9 @@ class Method:
     has_own_rule: bool = False
     """Whether the workflow runs it by a rule of its own, and not by `score_heads` or `fit_mask`."""
     pools: bool = False
-    """Whether its values come from all the languages' Shapley tables. Like those, they have a sign to select by."""
+    """Whether its values come from all the languages' Shapley tables."""
+    selects: bool = False
+    """Whether its own values say how many heads to close. The other rankings close as many as Shapley's."""
     complexity: float | None = None
     """Makes it an option for each language. The options that fit the fewest numbers are tried first."""
 
@@ -46,7 +48,7 @@ def _option(title: str, colour: str, function: str, complexity: float, **more: A
 
 
 def _pooling(title: str, colour: str) -> Method:
-    return Method(title, colour, "ranking", tasks=tasks_for("encoder"), has_own_rule=True, pools=True)
+    return Method(title, colour, "ranking", tasks=tasks_for("encoder"), has_own_rule=True, pools=True, selects=True)
 
 
 def _soft_mask(title: str, function: str, starts_from: str | None = None) -> Method:
@@ -64,11 +66,18 @@ def _soft_mask(title: str, function: str, starts_from: str | None = None) -> Met
 
 METHODS = {
     "shapley": Method(
-        "Shapley", "#0072b2", "ranking", "scoring.shapley:shapley", settings=Shapley, has_own_rule=True, complexity=4
+        "Shapley",
+        "#0072b2",
+        "ranking",
+        "scoring.shapley:shapley",
+        settings=Shapley,
+        has_own_rule=True,
+        selects=True,
+        complexity=4,
     ),
     "pooled": _pooling("Pooled", "#009e73"),
     "shrunk": _pooling("Shrunk", "#56b4e9"),
-    "fixed_dev": Method("Paper's rule", "#332288", "ranking", has_own_rule=True),
+    "fixed_dev": Method("Paper's rule", "#332288", "ranking", has_own_rule=True, selects=True),
     "gradient": Method("Gradient", "#e69f00", "ranking", "scoring.baselines:gradient"),
     "random": Method("Random", "#8c8c8c", "ranking", "scoring.chance:random", has_own_rule=True),
     "lahis": Method("LAHIS", "#d55e00", "ranking", "scoring.baselines:lahis"),
