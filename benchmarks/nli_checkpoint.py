@@ -13,6 +13,8 @@ import pandas as pd
 import torch
 from transformers import AutoModelForSequenceClassification, AutoTokenizer, PreTrainedModel
 
+from headprune.models.devices import pick_dtype
+
 LABELS = ["contradiction", "entailment", "neutral"]
 MAX_LENGTH = 128
 SHORT_TOKENS = 30
@@ -79,10 +81,12 @@ def main(model_name: str, pairs_file: Path, checkpoint: Path) -> None:
     schedule = torch.optim.lr_scheduler.LambdaLR(
         optimizer, lambda step: min((step + 1) / recipe.warm_up_steps, 1, (recipe.steps - step) / recipe.decay_steps)
     )
+    in_bf16 = pick_dtype("auto", model.device) == torch.bfloat16
     losses = []
     for rows in batches(recipe, np.array([len(each) for each in tokens]), np.random.default_rng(0)):
         inputs = tokenizer.pad({"input_ids": [tokens[row] for row in rows]}, return_tensors="pt")
-        loss = model(**inputs, labels=gold[rows]).loss
+        with torch.autocast("cpu", torch.bfloat16, enabled=in_bf16):
+            loss = model(**inputs, labels=gold[rows]).loss
         loss.backward()
         torch.nn.utils.clip_grad_norm_(body + head, 1.0)
         optimizer.step()

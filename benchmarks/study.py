@@ -28,7 +28,7 @@ STAGES = {
 }
 
 
-def run_study(checkpoint: Path, data: Path, language: str, folder: Path) -> float:
+def run_study(checkpoint: Path, data: Path, language: str, precision: str, folder: Path) -> float:
     """The seconds that a user waits, with one job at a time on all of this process's threads."""
     threads = torch.get_num_threads()
     config = {
@@ -40,6 +40,7 @@ def run_study(checkpoint: Path, data: Path, language: str, folder: Path) -> floa
         "languages": [language],
         "data": {"folder": str(data.resolve())},
         "test_size": TEST_SIZE,
+        "shapley": {"precision": precision},
         "compute": {"threads": threads, "device": "cpu"},
     }
     # Finished work would be found again, and cost nothing.
@@ -69,10 +70,11 @@ def main() -> None:
     parser.add_argument("checkpoint", type=Path, help="XLM-R base, tuned for tagging")
     parser.add_argument("data", type=Path, help="a folder with the language's dev and test files")
     parser.add_argument("--language", default="hi")
+    parser.add_argument("--precision", choices=["auto", "fp32"], default="auto", help="of the work on dev data")
     parser.add_argument("--output", type=Path, default=Path("benchmarks/output"))
     given = parser.parse_args()
     folder = given.output / time.strftime("study-%Y%m%d-%H%M%S")
-    total = run_study(given.checkpoint, given.data, given.language, folder)
+    total = run_study(given.checkpoint, given.data, given.language, given.precision, folder)
     results = folder / "results/study"
     dev = results / f"examples/dev/{given.language}.parquet"
     game = load_game(given.checkpoint, dev, Encoding(task=TASK), "fp32", Compute(device="cpu"))
