@@ -8,6 +8,7 @@ from typing import Any
 from weakref import WeakKeyDictionary
 
 import numpy as np
+import torch
 from transformers import PreTrainedModel, PreTrainedTokenizerBase
 
 from headprune.artifacts.examples import Example, Examples, with_blank_labels
@@ -46,7 +47,7 @@ from headprune.models.corpus import Corpus
 from headprune.models.devices import pick_dtype
 from headprune.models.families import family_of
 from headprune.models.masking import MaskLike, check_owner, checked_masks
-from headprune.models.vetting import check_one_label, vet
+from headprune.models.vetting import check_one_label, quantised_layers, vet
 from headprune.report.maps import PlottableScores
 from headprune.scoring.methods import METHODS, RANKINGS
 from headprune.scoring.running import fit_mask, rank_heads
@@ -311,6 +312,8 @@ class Pruner:
     @contextmanager
     def _game(self, data: Data, precision: Any, split: Split = "dev") -> Iterator[ModelGame]:
         dtype = pick_dtype(validated(Shapley, {"precision": precision}).precision, self._model.device)
+        if quantised_layers(self._model):
+            dtype = torch.float32  # they take no other input
         corpus = self._corpus(self._data.dev(data) if split == "dev" else self._data.test(data), split)
         with _frozen(self._model):
             yield game_of(self._model, corpus, dtype)

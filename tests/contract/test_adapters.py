@@ -72,8 +72,11 @@ def test_a_quantised_model_runs_as_it_is_and_refuses_gradients():
     game = tiny.game(model, ITEMS[:1])
     assert isinstance(game.engine, HookedEngine)
     assert game.score(tiny.gates_with()[None], "accuracy")[0] == tiny.stock_accuracy(model, ITEMS[:1])
+    pruner = headprune.Pruner(model, tiny.tokenizer())
     with pytest.raises(InputError, match="estimator='flip'"):
-        headprune.Pruner(model, tiny.tokenizer()).score(ITEMS)
+        pruner.score(ITEMS)
+    full, half = (pruner.score(ITEMS, estimator="flip", samples=8, precision=each) for each in ("fp32", "bf16"))
+    assert half.table["value"].tolist() == full.table["value"].tolist()
 
 
 def test_an_unmerged_adapter_is_not_compacted():

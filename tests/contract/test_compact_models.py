@@ -13,8 +13,10 @@ import headprune
 from headprune.artifacts.examples import Examples
 from headprune.compact.blocks import blocks_of, layer_shapes, widened
 from headprune.compact.pruning import units_to_keep
+from headprune.compact.recipe import Distillation
 from headprune.config.blocks import Encoding
 from headprune.data.subsets import dev_subset, hold_out
+from headprune.training.finetuning import training_pass
 
 pytestmark = pytest.mark.usefixtures("without_export")
 HARMFUL = (1, 2)
@@ -101,6 +103,19 @@ def test_raw_text_alone_teaches_the_models_own_answers():
     tags = small.predict([item.texts for item in held_out])
     answered = [headprune.Example(item.texts, tuple(own)) for item, own in zip(held_out, tags, strict=True)]
     assert tiny.stock_accuracy(model, answered) > 0.9
+
+
+@EVERY_FAMILY
+@EVERY_TASK
+def test_distilling_in_bf16_has_the_loss_of_fp32(architecture, task):
+    teacher, rows = tiny.model(architecture, task), np.arange(8)
+    student = tiny.with_edited_weights(teacher, tiny.full_mask(teacher), architecture).eval()
+    corpus = tiny.game(teacher, tiny.examples(8, task), task).corpus
+    full = Distillation(teacher)(student, corpus, rows).item()
+    with training_pass(student, torch.bfloat16):
+        half = Distillation(teacher)(student, corpus, rows).item()
+    assert full > 0.01
+    assert half == pytest.approx(full, rel=0.15)
 
 
 def test_held_out_examples_take_no_part_in_the_fit():

@@ -91,7 +91,8 @@ class Distillation:
                 zip(new, zip(logits_by_row, states.half().cpu().split(lengths), strict=True), strict=True)
             )
         logits, states = _outputs(student, corpus, rows)
-        due_logits, due_states = (torch.cat([self._known[row][part] for row in rows]).to(logits) for part in (0, 1))
+        # Widened one by one, since a CPU's bf16 autocast cannot join fp16 tensors.
+        due_logits, due_states = (torch.cat([self._known[row][part].to(logits) for row in rows]) for part in (0, 1))
         divergence = functional.kl_div(
             logits.log_softmax(-1), due_logits.log_softmax(-1), reduction="batchmean", log_target=True
         )

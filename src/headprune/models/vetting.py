@@ -156,11 +156,15 @@ def check_weights(model: nn.Module) -> None:
             check_finite(torch.stack(weight.detach().aminmax()), f"model's weights in {name}", cure)
 
 
+def quantised_layers(model: nn.Module) -> list[str]:
+    """The names of the layers that torch has quantised."""
+    return [name for name, part in model.named_modules() if type(part).__module__.startswith("torch.ao.nn.quantized")]
+
+
 def check_differentiable(model: nn.Module) -> None:
     """torch's quantised layers pass no gradient on, and say so only in a warning."""
-    for name, module in model.named_modules():
-        if type(module).__module__.startswith("torch.ao.nn.quantized"):
-            raise InputError(
-                f"{name} is quantised and has no gradient. Score with estimator='flip', which needs none, or use the "
-                "model from before it was quantised."
-            )
+    if names := quantised_layers(model):
+        raise InputError(
+            f"{names[0]} is quantised and has no gradient. Score with estimator='flip', which needs none, or use the "
+            "model from before it was quantised."
+        )
