@@ -91,8 +91,9 @@ class Distillation:
                 zip(new, zip(logits_by_row, states.half().cpu().split(lengths), strict=True), strict=True)
             )
         logits, states = _outputs(student, corpus, rows)
-        # Widened one by one, since a CPU's bf16 autocast cannot join fp16 tensors.
-        due_logits, due_states = (torch.cat([self._known[row][part].to(logits) for row in rows]) for part in (0, 1))
+        due_logits = torch.cat([self._known[row][0] for row in rows]).to(logits)
+        # Widened first, since a CPU's bf16 autocast cannot join fp16 tensors.
+        due_states = torch.cat([self._known[row][1].float() for row in rows]).to(states)
         divergence = functional.kl_div(
             logits.log_softmax(-1), due_logits.log_softmax(-1), reduction="batchmean", log_target=True
         )
